@@ -1,0 +1,30 @@
+"""Exploration for cooperative multi-agent reinforcement learning, as a BenchMARL plugin."""
+
+from benchmarl_explore.algorithms import EeceConfig, QmixPlusConfig, TmaeConfig, VdnPlusConfig
+from benchmarl_explore.bonuses import Bonus, CausalWeighting, Team, Transitions
+from benchmarl_explore.errors import UserError
+from benchmarl_explore.experiment import ExploreExperiment, open_run
+from benchmarl_explore.metrics import ExplorationMetrics
+from benchmarl_explore.presets import experiment_preset, model_preset
+from benchmarl_explore.registration import register
+from benchmarl_explore.tasks import GridTask
+
+register()
+
+__all__ = [
+    "Bonus",
+    "CausalWeighting",
+    "EeceConfig",
+    "ExplorationMetrics",
+    "ExploreExperiment",
+    "GridTask",
+    "QmixPlusConfig",
+    "Team",
+    "TmaeConfig",
+    "Transitions",
+    "UserError",
+    "VdnPlusConfig",
+    "experiment_preset",
+    "model_preset",
+    "open_run",
+]

@@ -1,0 +1,143 @@
+"""The ``AlgorithmConfig`` of each algorithm."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self, cast
+
+from benchmarl.algorithms.common import AlgorithmConfig
+from omegaconf import OmegaConf
+
+from benchmarl_explore import yaml_files
+from benchmarl_explore.algorithms.learner import TeamLearner
+from benchmarl_explore.algorithms.settings import LearnerSettings
+from benchmarl_explore.bonuses import Bonus, Cooperation, InformationGain, Team
+from benchmarl_explore.errors import require, require_positive, require_share, unknown
+from benchmarl_explore.functional import schedules
+from benchmarl_explore.modules.ensemble import DynamicsEnsemble
+
+
+@dataclass
+class QmixPlusConfig(LearnerSettings, AlgorithmConfig):
+    """The learner with a QMIX mixer and no bonus. The other configs extend it."""
+
+    default_name: ClassVar[str] = "qmix_plus"
+
+    @classmethod
+    def get_from_yaml(cls, path: str | None = None) -> Self:
+        """The defaults, or what a file changes in them.
+
+        Args:
+            path: a YAML file, or the name of a shipped variant such as ``eece_no_dp``.
+        """
+        names = [cls.default_name] if path is None else [cls.default_name, str(path)]
+        layers = []
+        for name in names:
+            file = name if name.endswith((".yaml", ".yml")) else yaml_files.find("algorithm", name)
+            if file is None:
+                raise unknown(
+                    "algorithm", name, (p.stem for p in yaml_files.CONF.glob("algorithm/*"))
+                )
+            layers.append(yaml_files.read(file, "algorithm"))
+        return cast(Self, OmegaConf.to_object(OmegaConf.merge(OmegaConf.structured(cls), *layers)))
+
+    def get_algorithm(self, experiment: Any) -> TeamLearner:
+        """Build the learner for ``experiment``."""
+        return TeamLearner(self, experiment)
+
+    @staticmethod
+    def associated_class() -> type[TeamLearner]:
+        """Every config builds the same learner."""
+        return TeamLearner
+
+    @staticmethod
+    def on_policy() -> bool:
+        """It learns from replay."""
+        return False
+
+    @staticmethod
+    def supports_continuous_actions() -> bool:
+        """It needs a maximum over actions."""
+        return False
+
+    @staticmethod
+    def supports_discrete_actions() -> bool:
+        """One categorical action for each agent."""
+        return True
+
+
+@dataclass
+class VdnPlusConfig(QmixPlusConfig):
+    """The learner with a VDN mixer and no bonus."""
+
+    default_name: ClassVar[str] = "vdn_plus"
+
+
+@dataclass
+class TmaeConfig(QmixPlusConfig):
+    """TMAE: subspace counts, weighted by causal effect and added to the reward."""
+
+    default_name: ClassVar[str] = "tmae"
+
+
+@dataclass
+class EnsembleSettings:
+    """EECE's dynamics models."""
+
+    size: int
+    hidden: list[int]
+    action_embedding: int
+    lr: float
+    noise: float
+
+
+@dataclass
+class EeceConfig(QmixPlusConfig):
+    """EECE: information gain and cooperation, learnt by a separate explorer."""
+
+    default_name: ClassVar[str] = "eece"
+
+    ensemble: EnsembleSettings
+    alpha_start: float
+    alpha_min: float
+    kappa: float
+    task_weight: float
+    cache_cooperation: bool
+
+    def validate(self) -> None:
+        """Refuse values that are out of range."""
+        super().validate()
+        ensemble = self.ensemble
+        require_share(self, "algorithm", "alpha_start", "alpha_min")
+        require(self.kappa >= 0, "algorithm.kappa", self.kappa, "0 or more")
+        require(ensemble.size >= 2, "algorithm.ensemble.size", ensemble.size, "at least 2")
+        widths = all(width > 0 for width in ensemble.hidden)
+        require(widths, "algorithm.ensemble.hidden", ensemble.hidden, "a list of positive widths")
+        require_positive(ensemble, "algorithm.ensemble", "action_embedding", "lr", "noise")
+
+    def make_bonuses(self, team: Team) -> dict[str, Bonus]:
+        """The two bonuses on one ensemble, less any whose weight is always zero."""
+        own = self.ensemble
+        ensemble = DynamicsEnsemble(team, own.size, own.hidden, own.action_embedding)
+        bonuses: dict[str, Bonus] = {}
+        if max(self.alpha_start, self.alpha_min) > 0:
+            bonuses["information_gain"] = InformationGain(team, ensemble, own.noise)
+        if min(self.alpha_start, self.alpha_min) < 1:
+            bonuses["cooperation"] = Cooperation(
+                team, ensemble, own.noise, not bonuses, self.task_weight, self.cache_cooperation
+            )
+        for bonus in bonuses.values():
+            bonus.lr = own.lr
+        return bonuses | super().make_bonuses(team)
+
+    def schedules(self, progress: float) -> dict[str, float]:
+        """Alpha of Eq. 9."""
+        return {
+            "alpha": schedules.exponential(self.alpha_start, self.alpha_min, self.kappa, progress)
+        }
+
+    def mix(self, progress: float) -> dict[str, float]:
+        """Alpha for information gain, and the rest for cooperation."""
+        alpha = self.schedules(progress)["alpha"]
+        return {"information_gain": alpha, "cooperation": 1 - alpha}
+
+
+SCHEMAS = {cls.default_name: cls for cls in (QmixPlusConfig, VdnPlusConfig, EeceConfig, TmaeConfig)}

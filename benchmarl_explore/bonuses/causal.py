@@ -1,0 +1,158 @@
+"""TMAE's causal weighting of a bonus's subspaces."""
+
+import torch
+from tensordict import TensorDictBase
+from torch import Tensor
+from torchrl.envs import Transform
+
+from benchmarl_explore.bonuses.base import Bonus
+from benchmarl_explore.data.transitions import Transitions
+from benchmarl_explore.errors import require
+from benchmarl_explore.functional import actions, causal
+from benchmarl_explore.modules.counts import SubspaceCounts
+from benchmarl_explore.modules.reward_model import CLASSES, RewardModel, RewardSample
+
+
+class CausalWeighting(Transform):
+    """Sums a bonus over its subspaces, each weighted by its effect on the reward (Eqs. 5, 6).
+
+    On a TorchRL replay buffer it needs nothing else: it learns from what is written with
+    ``extend``, and adds the weighted bonus to what is sampled. It reads and writes the keys
+    chosen with the bonus's ``set_keys``.
+
+    Args:
+        bonus: scores each subspace.
+        interval: K, the frames between two estimates of the weights.
+        counterfactual: judge effects under random legal actions (Eq. 3), not the recorded ones.
+        floor: the share of the weight that is spread evenly over the subspaces.
+        states: the states over which each effect is averaged.
+        values: the most values to which a subspace is set.
+        memory: the transitions kept for the reward model.
+        hidden: the width of the reward model's two hidden layers.
+        model_steps: the reward model's gradient steps before each estimate.
+        lr: its learning rate.
+    """
+
+    weights: Tensor
+    frames: Tensor
+
+    def __init__(
+        self,
+        bonus: Bonus,
+        interval: int = 10_000,
+        counterfactual: bool = True,
+        floor: float = 0.1,
+        states: int = 256,
+        values: int = 16,
+        memory: int = 8192,
+        hidden: int = 64,
+        model_steps: int = 100,
+        lr: float = 3e-3,
+    ) -> None:
+        super().__init__(in_keys=bonus.in_keys, out_keys=bonus.out_keys)
+        sizes = {"interval": interval, "states": states, "values": values, "memory": memory}
+        for name, size in (
+            sizes | {"hidden": hidden, "model_steps": model_steps, "lr": lr}
+        ).items():
+            require(size > 0, f"weighting.{name}", size, "positive")
+        require(0 <= floor <= 1, "weighting.floor", floor, "between 0 and 1")
+        self.bonus = bonus
+        self.interval = interval
+        self.counterfactual = counterfactual
+        self.floor = floor
+        self.states = states
+        self.values = values
+        self.model_steps = model_steps
+        self.lr = lr
+        self.sample = RewardSample(memory)
+        self.model = RewardModel(bonus.team, hidden)
+        self.register_buffer("weights", causal.causal_weights(torch.zeros(len(bonus.subspaces)), 0))
+        self.register_buffer("frames", torch.zeros((), dtype=torch.long))
+        self._news: dict[str, float] = {}
+
+    def named_weights(self) -> dict[str, float]:
+        """The weight of each subspace. They sum to one."""
+        return dict(zip(self.bonus.subspaces, self.weights.tolist(), strict=True))
+
+    @torch.no_grad()
+    def observe(self, batch: Transitions) -> None:
+        """Show freshly collected transitions to the bonus and the reward model."""
+        self.bonus.observe(batch)
+        self.model.inputs.update(batch.state)
+        self.sample.add(batch)
+        before = int(self.frames)
+        self.frames += len(batch.reward)
+        self._news = {}
+        if before == 0 or int(self.frames) // self.interval > before // self.interval:
+            self.refresh()
+
+    @torch.no_grad()
+    def refresh(self) -> None:
+        """Train the reward model and estimate the weights again."""
+        rows = self.sample.rows
+        classes = causal.reward_classes(rows["reward"], CLASSES)
+        if classes.any():  # While all rewards are equal, nothing has any effect.
+            self._news["loss_reward_model"] = self.model.fit(
+                rows, classes, self.model_steps, self.lr
+            )
+            # Rare classes get their share of the states, and then their true weight.
+            chance = 1 / classes.bincount()[classes]
+            index = torch.multinomial(chance, self.states, replacement=True)
+            share = rows["mass"][index] / chance[index]
+            action = rows["action"][index]
+            if self.counterfactual:
+                action = actions.uniform(rows["action_mask"][index])
+            effects = self.effects(
+                rows["state"][index], action, (share / share.sum()).float(), self._settings()
+            )
+            self.weights.copy_(causal.causal_weights(effects, self.floor))
+        self._news |= {f"causal_weight/{name}": w for name, w in self.named_weights().items()}
+
+    def _settings(self) -> list[Tensor]:
+        """For each subspace, values that were seen, at most one from each cell."""
+        states, subspaces = self.sample.rows["state"], list(self.bonus.subspaces.values())
+        cells = SubspaceCounts(subspaces, states.shape[-1], max(self.values, 3)).to(states.device)
+        cells.update(states)
+        seen = map(cells.seen, range(len(subspaces)))
+        return [values[torch.randperm(len(values))[: self.values]] for values in seen]
+
+    @torch.no_grad()
+    def effects(
+        self, state: Tensor, action: Tensor, share: Tensor, settings: list[Tensor]
+    ) -> Tensor:
+        """The average causal effect of each subspace (Eqs. 1 and 3), ``[subspaces]``.
+
+        Args:
+            state: a sample of states, ``[batch, features]``.
+            action: the joint action to assume in each, ``[batch, agents]``.
+            share: the probability that each stands for, ``[batch]``.
+            settings: for each subspace, the values to set it to, ``[values, its features]``.
+        """
+        model = self.model
+        hidden = model.first_layer(state, action)
+        baseline = share @ model.distribution(hidden)
+        effects = torch.zeros_like(self.weights, dtype=torch.float64)
+        for index, features in enumerate(self.bonus.subspaces.values()):
+            if model.inputs.inverse[features].any():
+                changed = model.intervene(hidden, state, features, settings[index])
+                intervened = share @ model.distribution(changed)
+                effects[index] = causal.average_causal_effect(intervened, baseline)
+        return effects
+
+    def score(self, batch: Transitions) -> Tensor:
+        """Each subspace's weighted bonus, ``[batch, subspaces]``."""
+        return self.bonus.score(batch) * self.weights
+
+    def metrics(self) -> dict[str, float]:
+        """The bonus's metrics and, if the last batch brought new ones, the weights."""
+        return self.bonus.metrics() | self._news
+
+    def _inv_call(self, data: TensorDictBase) -> TensorDictBase:
+        self.observe(self.bonus.tensor_keys.read(data, self.bonus.team))
+        return data
+
+    @torch.no_grad()
+    def forward(self, data: TensorDictBase) -> TensorDictBase:
+        """Write the weighted sum (Eq. 6), ``[*batch, 1]``."""
+        score = self.score(self.bonus.tensor_keys.read(data, self.bonus.team))
+        return data.set(self.bonus.out_keys[0], score.sum(-1).view(*data.batch_size, 1))

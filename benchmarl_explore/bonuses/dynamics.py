@@ -1,0 +1,111 @@
+"""EECE's bonuses, both read from one ensemble of dynamics models."""
+
+import torch
+from torch import Tensor
+
+from benchmarl_explore.bonuses.base import Bonus
+from benchmarl_explore.data.transitions import Team, Transitions
+from benchmarl_explore.functional import information
+from benchmarl_explore.modules.ensemble import DynamicsEnsemble
+from benchmarl_explore.modules.normalizers import MovingMoments
+
+COUNTERFACTUALS_AT_ONCE = 1024
+
+
+class EnsembleBonus(Bonus):
+    """A bonus with a column for each state feature and a last one for the reward.
+
+    Args:
+        team: the team's sizes.
+        ensemble: the models. The default has the paper's sizes for SMAC.
+        noise: the variance of the process noise, as a share of each target's variance.
+        trains: whether this bonus trains the ensemble. Of those that share one, one should.
+    """
+
+    def __init__(
+        self,
+        team: Team,
+        ensemble: DynamicsEnsemble | None = None,
+        noise: float = 1e-3,
+        trains: bool = True,
+    ) -> None:
+        super().__init__(team)
+        self.subspaces["reward"] = []
+        self.ensemble = DynamicsEnsemble(team) if ensemble is None else ensemble
+        self.noise = noise
+        self.trains = trains
+
+    def observe(self, batch: Transitions) -> None:
+        """Update the ensemble's standardisation."""
+        if self.trains:
+            self.ensemble.module.observe(batch)
+
+    def loss(self, batch: Transitions) -> Tensor | None:
+        """The ensemble's prediction error."""
+        return self.ensemble.module.loss(batch) if self.trains else None
+
+
+class InformationGain(EnsembleBonus):
+    """How much a transition can teach the ensemble (EECE, Eq. 4)."""
+
+    def score(self, batch: Transitions) -> Tensor:
+        """``[batch, features + 1]``."""
+        _, variance = self.ensemble.module(batch.state, batch.action)
+        return information.information_gain(variance, self.noise)
+
+
+class Cooperation(EnsembleBonus):
+    """The sum of the agents' influences on the state's change (EECE, Eqs. 7 and 25).
+
+    Args:
+        task_weight: lambda of Eq. 25, the weight of each agent's counterfactual reward.
+        cached: store scores in the replay instead of computing them for each sampled batch.
+    """
+
+    def __init__(
+        self,
+        team: Team,
+        ensemble: DynamicsEnsemble | None = None,
+        noise: float = 1e-3,
+        trains: bool = True,
+        task_weight: float = 0.0,
+        cached: bool = True,
+    ) -> None:
+        super().__init__(team, ensemble, noise, trains)
+        self.task_weight = task_weight
+        self.cached = cached
+        self.influences = MovingMoments((team.n_agents,), rate=0.1)
+
+    @torch.no_grad()
+    def influence(self, batch: Transitions) -> tuple[Tensor, Tensor]:
+        """Each agent's part, before any scaling.
+
+        Returns:
+            The terms of Eq. 8, ``[batch, agents, features]``, and the counterfactual reward in
+            standardised units, ``[batch, agents]``.
+        """
+        size = max(COUNTERFACTUALS_AT_ONCE // (self.team.n_agents * self.team.n_actions), 1)
+        parts = []
+        for state, action, mask in zip(*(field.split(size) for field in batch[:3]), strict=True):
+            wanted = mask & (mask.sum(-1, keepdim=True) > 1)  # No choice, no influence.
+            mean, variance = self.ensemble.module.counterfactuals(state, action, wanted)
+            divergence, shift = information.influence(mean, variance, action, mask, self.noise)
+            parts.append((divergence[..., :-1], shift[..., -1].clone()))
+        divergence, shift = map(torch.cat, zip(*parts, strict=True))
+        return divergence, shift
+
+    def score(self, batch: Transitions) -> Tensor:
+        """``[batch, features + 1]``, each agent's influence in units of its recent spread."""
+        divergence, reward = self.influence(batch)
+        self.influences.update(divergence.sum(-1))
+        spread = self.influences.std
+        # Without the floor, the model's error on an agent with no influence would be blown up.
+        spread = torch.maximum(spread, 0.25 * spread.max())
+        team = (divergence / spread.unsqueeze(-1)).sum(1)
+        return torch.cat([team, self.task_weight * reward.sum(1, keepdim=True)], -1)
+
+    def metrics(self) -> dict[str, float]:
+        """The recent mean influence of each agent, in nats."""
+        return {
+            f"influence/agent_{i}": mean for i, mean in enumerate(self.influences.mean.tolist())
+        }

@@ -1,0 +1,92 @@
+"""``benchmarl resume``, ``evaluate`` and ``export``: the commands on a stored run."""
+
+import os
+import statistics
+import sys
+from collections.abc import Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import Any, cast
+
+from benchmarl.experiment import ExperimentConfig
+from omegaconf import OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
+from benchmarl_explore.commands.train import train
+from benchmarl_explore.errors import UserError, require
+from benchmarl_explore.experiment import ExploreExperiment, open_run
+from benchmarl_explore.experiment.explorer import play_explorer
+from benchmarl_explore.experiment.export import export_policies
+from benchmarl_explore.experiment.logs import save_gif
+from benchmarl_explore.metrics import successes
+
+
+def parse_changes(overrides: Sequence[str]) -> dict[str, Any]:
+    """``experiment.NAME=VALUE`` arguments as typed values by name."""
+    for override in overrides:
+        if not override.startswith("experiment.") or "=" not in override:
+            raise UserError(f"'{override}' is not of the form experiment.NAME=VALUE.")
+    try:
+        given = OmegaConf.from_dotlist(list(overrides)).get("experiment", {})  # type: ignore[attr-defined]
+        typed = OmegaConf.to_container(
+            OmegaConf.merge(OmegaConf.structured(ExperimentConfig), given)
+        )
+    except OmegaConfBaseException as error:
+        raise UserError(f"experiment.{error.full_key}: {str(error).splitlines()[0]}") from error
+    return {name: cast(dict[str, Any], typed)[name] for name in given}
+
+
+def _open(
+    path: Path, changes: dict[str, Any], trust: Sequence[str], read_only: bool
+) -> ExploreExperiment:
+    if trust:
+        sys.path.append(os.getcwd())
+    return open_run(path, changes, trust, read_only=read_only)
+
+
+def resume(path: Path, overrides: Sequence[str], trust: Sequence[str]) -> None:
+    """Continue a run to its end."""
+    train(_open(path, parse_changes(overrides), trust, read_only=False))
+
+
+def evaluate(
+    path: Path, episodes: int | None, seed: int, policy: str, gif: Path | None, trust: Sequence[str]
+) -> None:
+    """Print how the newest checkpoint does."""
+    require(episodes is None or episodes > 0, "--episodes", episodes, "positive")
+    require(0 <= seed < 2**32, "--seed", seed, "between 0 and 2**32")
+    changes = {} if episodes is None else {"evaluation_episodes": episodes}
+    with closing(_open(path, changes, trust, read_only=True)) as experiment:
+        frames: list[Any] | None = None if gif is None else []
+        if gif is not None and not experiment.task.has_render(experiment.test_env):
+            raise UserError("This task has no renderer, so it cannot make a GIF.")
+        played = (
+            play_explorer(experiment, seed, frames)
+            if policy == "explorer"
+            else experiment.play(seed, frames)
+        )
+        print(
+            f"The {policy} after {experiment.total_frames:,} frames, over {len(played)} episodes:"
+        )
+        for group in experiment.group_map:
+            rewards = (
+                e.get(("next", group, "reward"), e.get(("next", "reward"), None)) for e in played
+            )
+            returns = [float(reward.sum(0).mean()) for reward in rewards]
+            print(
+                f"  {group} return {statistics.fmean(returns):.4g} (sd {statistics.pstdev(returns):.3g})"
+            )
+        if (outcomes := successes(played)) is not None:
+            print(f"  success {statistics.fmean(outcomes):.1%}")
+        print(f"  length {statistics.fmean(map(len, played)):.1f}")
+    if gif is not None:
+        save_gif(frames, gif)
+        print(f"Wrote {gif}")
+
+
+def export(path: Path, out: Path | None, trust: Sequence[str]) -> None:
+    """Write the greedy policy of the newest checkpoint."""
+    changes = {"train_device": "cpu", "sampling_device": "cpu"}
+    with closing(_open(path, changes, trust, read_only=True)) as experiment:
+        for file in export_policies(experiment, out or experiment.folder_name / "export"):
+            print(f"Wrote {file}")

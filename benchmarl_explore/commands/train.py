@@ -1,0 +1,22 @@
+"""Runs an experiment, and tells the user how it went."""
+
+import logging
+
+from benchmarl_explore.experiment import ExploreExperiment
+from benchmarl_explore.experiment.progress import describe
+
+
+def train(experiment: ExploreExperiment) -> None:
+    """Train to the end, then print the result and where the files are."""
+    logging.getLogger("torchrl").setLevel(logging.WARNING)
+    experiment.run()
+    task = f"{experiment.environment_name}/{experiment.task_name}"
+    result = describe(experiment.logger.latest, experiment.group_map, "eval")
+    print(
+        f"{experiment.algorithm_name} on {task}, seed {experiment.seed}: "
+        f"{experiment.total_frames:,} frames in {experiment.total_time:.0f} s.",
+        *([f"Final evaluation: {result}."] if result else []),
+        f"Files: {experiment.folder_name}",
+        sep="\n",
+        flush=True,
+    )

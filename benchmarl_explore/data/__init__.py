@@ -1,0 +1,1 @@
+"""What a team sees and does, as bare tensors, and the replay that stores it."""

@@ -1,0 +1,53 @@
+"""Which episodes deserve to be kept, judged from their rewards alone."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from benchmarl_explore.functional.returns import episode_sums
+
+HISTORY = 500
+RARE = 0.9
+
+
+class EpisodeJudge:
+    """Follows each environment's episode, and picks the unusually good ones.
+
+    An episode's score is the sum of its positive rewards, so that progress bought with
+    penalties ranks above doing nothing; without any, it is the return. An episode is picked if
+    it beats 90% of the recent ones, or equals the best positive score so far.
+    """
+
+    def __init__(self, n_envs: int, device: torch.device) -> None:
+        self.sums = torch.zeros(2, n_envs, device=device)
+        self.recent = torch.zeros(0, device=device)
+        self.record = 0.0
+        self.largest_return = 0.0
+        self.paid_episodes = 0
+
+    def __call__(self, reward: Tensor, first: Tensor, done: Tensor) -> Tensor:
+        """Which steps end a picked episode. Everything is ``[environments, steps]``."""
+        sums = episode_sums(torch.stack([reward, reward.clamp(min=0)]), first, self.sums)
+        self.sums = sums[..., -1].clone()
+        total, gain = sums
+        self.largest_return = max(self.largest_return, float(total.abs().max()))
+        if not done.any():
+            return done
+        score = torch.where(gain > 0, gain, total)
+        self.paid_episodes += int((total[done] > 0).sum())
+        self.record = max(self.record, float(score[done].max()))
+        self.recent = torch.cat([self.recent, score[done]])[-HISTORY:].clone()
+        rare = score > self.recent.quantile(RARE, interpolation="lower")
+        return done & (rare | ((score >= self.record) & (score > 0)))
+
+    def state_dict(self) -> dict[str, Any]:
+        """Everything that the judge has seen."""
+        return dict(vars(self))
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        """Take the state of :meth:`state_dict`."""
+        device = self.sums.device
+        for name in list(vars(self)):
+            value = state[name]
+            setattr(self, name, value.to(device) if isinstance(value, Tensor) else value)

@@ -1,0 +1,6 @@
+"""An ``Experiment`` that loses nothing. All use of BenchMARL's private methods is in here."""
+
+from benchmarl_explore.experiment.experiment import ExploreExperiment, Interrupted
+from benchmarl_explore.experiment.reopen import open_run
+
+__all__ = ["ExploreExperiment", "Interrupted", "open_run"]

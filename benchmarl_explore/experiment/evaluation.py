@@ -1,0 +1,50 @@
+"""Plays whole episodes without touching the state of training."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from tensordict import TensorDictBase
+from torchrl.envs import EnvBase
+
+from benchmarl_explore.errors import UserError
+from benchmarl_explore.experiment.collector import Policy
+
+
+def play(
+    env: EnvBase, policy: Policy, max_steps: int, watch: Callable[[TensorDictBase], None] | None
+) -> list[TensorDictBase]:
+    """One episode from each environment of ``env``. ``watch`` sees the first one's states."""
+    current, played = env.reset(), []
+    ended = torch.zeros(env.batch_size.numel(), dtype=torch.bool)
+    if watch is not None:
+        watch(current)
+    while len(played) < max_steps and not ended.all():
+        step = env.step(policy(current))
+        played.append(step)
+        if watch is not None and not ended[0]:
+            watch(step["next"])
+        ended |= step.get(("next", "done")).flatten().cpu()
+        if not ended.all():
+            current = env.maybe_reset(env.step_mdp(step))
+    batch = torch.stack(played, len(env.batch_size)).reshape(-1, len(played))
+    done = batch.get(("next", "done")).reshape(batch.shape)
+    lengths = (done.cumsum(1) == 0).sum(1) + 1
+    return [
+        episode[:length] for episode, length in zip(batch.unbind(0), lengths.tolist(), strict=True)
+    ]
+
+
+def camera(experiment: Any, env: EnvBase, frames: list[Any]) -> Callable[[TensorDictBase], None]:
+    """A ``watch`` for :func:`play` that appends a picture to ``frames``."""
+
+    def watch(data: TensorDictBase) -> None:
+        try:
+            frames.append(type(experiment.task).render_callback(experiment, env, data))
+        except Exception as error:  # Each renderer fails in its own way without a display.
+            raise UserError(
+                f"The task could not be drawn ({str(error).strip().splitlines()[0]}). If it needs a "
+                "display, run under `xvfb-run`; otherwise set experiment.render=false."
+            ) from error
+
+    return watch

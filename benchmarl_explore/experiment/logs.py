@@ -1,0 +1,134 @@
+"""BenchMARL's logger, with files that survive a resume and memory that does not grow."""
+
+import warnings
+from copy import copy
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from benchmarl.experiment.logger import JsonWriter, Logger
+from PIL import Image
+from tensordict import TensorDictBase
+from torch import Tensor
+from torchrl.record import TensorboardLogger
+
+from benchmarl_explore.run_folder import replacing, write_json
+
+
+def save_gif(frames: Any, path: Path) -> None:
+    """Write ``[height, width, 3]`` frames as an animation at 20 a second."""
+    first, *rest = (Image.fromarray(np.asarray(frame, dtype=np.uint8)) for frame in frames)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    first.save(path, "GIF", save_all=True, append_images=rest, duration=50, loop=0)
+
+
+class CsvFiles:
+    """One file of ``iteration,value`` rows per metric, where TorchRL's CSV logger puts them."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        (folder / "scalars").mkdir(parents=True, exist_ok=True)
+
+    def log_scalar(self, name: str, value: float, step: int) -> None:
+        """Append a row."""
+        with open(f"{self.folder}/scalars/{name}.csv", "a") as file:
+            file.write(f"{step},{float(value)}\n")
+
+    def log_hparams(self, hparams: dict[str, Any]) -> None:
+        """The run's record already holds them."""
+
+    def log_video(self, name: str, video: Tensor, step: int) -> None:
+        """Save ``[1, frames, 3, height, width]`` as a GIF."""
+        save_gif(video[0].permute(0, 2, 3, 1), self.folder / "videos" / f"{name}_{step}.gif")
+
+    def rewind(self, iteration: int) -> None:
+        """Drop the rows from ``iteration`` on, and any that a kill cut short."""
+        for path in self.folder.glob("scalars/*.csv"):
+            rows = path.read_bytes().split(b"\n")[:-1]
+            with replacing(path) as file:
+                file.writelines(row + b"\n" for row in rows if int(row.split(b",")[0]) < iteration)
+
+
+class ResultsFile(JsonWriter):
+    """The results JSON, replaced atomically, with one step for each evaluation."""
+
+    def write(self, total_frames: int, metrics: dict[str, Tensor], evaluation_step: int) -> None:
+        """Add to the evaluation at ``total_frames``. Steps are numbered in order from one."""
+        data = self.run_data
+        last = len(data) - 1
+        if not last or data[f"step_{last}"]["step_count"] != total_frames:
+            last += 1
+        step = data.setdefault(f"step_{last}", {"step_count": total_frames})
+        for name, values in metrics.items():
+            step[name] = values.tolist()
+            # BenchMARL puts the best single episode here, which cannot tell 3% success from 90%.
+            data["absolute_metrics"][name] = [float(values.mean())]
+        write_json(self.path, self.data)
+
+    def rewind(self, run_data: dict[str, Any]) -> None:
+        """Go back to the evaluations that a checkpoint knew."""
+        self.run_data.clear()
+        self.run_data.update(run_data)
+        if len(run_data) > 1:
+            write_json(self.path, self.data)
+        else:
+            self.path.unlink(missing_ok=True)
+
+
+class RunLogger(Logger):
+    """Takes BenchMARL's arguments. ``latest`` holds the last value of each metric."""
+
+    def __init__(self, experiment_config: Any, **names: Any) -> None:
+        others = copy(experiment_config)
+        others.loggers = [name for name in experiment_config.loggers if name != "csv"]
+        super().__init__(experiment_config=others, **names)
+        folder, name = Path(names["folder_name"]), names["experiment_name"]
+        if "csv" in experiment_config.loggers:
+            self.loggers.append(CsvFiles(folder / name))
+        if experiment_config.create_json:
+            keys = (self.algorithm_name, self.task_name, self.environment_name, self.seed)
+            self.json_writer = ResultsFile(str(folder), f"{name}.json", *keys)
+        self.latest: dict[str, float] = {}
+
+    def log(self, dict_to_log: dict[str, float], step: int | None = None) -> None:
+        """Log the values that are defined. A mean over no episodes is not."""
+        defined = {name: value for name, value in dict_to_log.items() if not np.isnan(value)}
+        self.latest |= defined
+        super().log(defined, step)
+
+    def log_collection(
+        self, batch: TensorDictBase, task: Any, total_frames: int, step: int
+    ) -> float:
+        """As BenchMARL's, without its warning about a batch in which no episode ends."""
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "No episode terminated")
+            return float(super().log_collection(batch, task, total_frames, step))
+
+    def state_dict(self) -> dict[str, Any]:
+        """The evaluations so far, and the latest values."""
+        results = (
+            {"absolute_metrics": {}} if self.json_writer is None else self.json_writer.run_data
+        )
+        return {"results": results, "latest": self.latest}
+
+    def rewind(self, iteration: int, state: dict[str, Any] | None) -> None:
+        """Forget what was logged from ``iteration`` on, since it is about to happen again."""
+        state = state or self.state_dict()
+        self.latest = dict(state["latest"])
+        if self.json_writer is not None:
+            self.json_writer.rewind(dict(state["results"]))
+        for logger in self.loggers:
+            if isinstance(logger, CsvFiles):
+                logger.rewind(iteration)
+            elif isinstance(logger, TensorboardLogger) and iteration:
+                logger.experiment.close()
+                logger.experiment = type(logger.experiment)(
+                    logger.experiment.log_dir, purge_step=iteration
+                )
+
+    def finish(self) -> None:
+        """Flush and close every logger."""
+        super().finish()
+        for logger in self.loggers:
+            if isinstance(logger, TensorboardLogger):
+                logger.experiment.close()

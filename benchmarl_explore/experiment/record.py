@@ -1,0 +1,124 @@
+"""A run's config as plain text, and back without running code that the user has not named."""
+
+import platform
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import fields, is_dataclass
+from importlib import import_module
+from importlib.metadata import distributions
+from pathlib import PurePath
+from typing import Any
+
+import torch
+from benchmarl.environments import TaskClass, task_config_registry
+
+from benchmarl_explore.bonuses import Bonus, CausalWeighting
+from benchmarl_explore.errors import UserError, unknown
+
+TRUSTED = ("benchmarl", "benchmarl_explore", "torch.nn", "torch_geometric.nn")
+PACKAGES = (
+    "benchmarl-explore benchmarl torch torchrl tensordict hydra-core numpy vmas pettingzoo "
+    "jax jaxmarl smacv2 gfootball lbforaging rware"
+).split()
+
+
+def versions() -> dict[str, str]:
+    """The versions of Python and of the installed packages that can change a result."""
+    found = {name: dist.version for name in PACKAGES for dist in distributions(name=name)}
+    return {"python": platform.python_version(), **found}
+
+
+def _path(kind: type) -> str:
+    return f"{kind.__module__}.{kind.__qualname__}"
+
+
+def encode(value: Any) -> Any:
+    """``value`` as mappings, lists and scalars, with classes by name."""
+    if isinstance(value, type):
+        return {"_type_": _path(value)}
+    if isinstance(value, TaskClass):
+        return {"_task_": _path(type(value)), "name": value.name, "config": encode(value.config)}
+    if is_dataclass(value):
+        own = {field.name: encode(getattr(value, field.name)) for field in fields(value)}
+        return {"_class_": _path(type(value)), **own}
+    if isinstance(value, Mapping):
+        return {key: encode(item) for key, item in value.items()}
+    if value is None or type(value) in (bool, int, float, str):
+        return value
+    if isinstance(value, PurePath | torch.device):
+        return str(value)
+    if isinstance(value, Sequence):
+        return [encode(item) for item in value]
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    return {"_unsaved_": repr(value)}
+
+
+def _within(module: str, roots: Collection[str]) -> bool:
+    return any(module == root or module.startswith(root + ".") for root in roots)
+
+
+class Decoder:
+    """The inverse of :func:`encode`.
+
+    Args:
+        trust: the modules, besides ours, BenchMARL's and torch's, that may be imported.
+    """
+
+    def __init__(self, trust: Collection[str]) -> None:
+        self.trust = trust
+
+    def _refuse(self, name: str, module: str) -> UserError:
+        return UserError(f"This run uses the code {name}. If you trust it, add `--trust {module}`.")
+
+    def _find(self, path: str, bases: type | tuple[type, ...]) -> Any:
+        module, _, name = path.rpartition(".")
+        if not _within(module, (*TRUSTED, *self.trust)):
+            raise self._refuse(path, module)
+        try:
+            found = getattr(import_module(module), name)
+        except (ImportError, AttributeError) as error:
+            raise UserError(f"This run needs {path}: {error}.") from error
+        # A trusted module also exposes whatever it imports, so look at the object itself.
+        own = (
+            isinstance(found, type)
+            and issubclass(found, bases)
+            and _within(found.__module__, TRUSTED)
+        )
+        if not own and not _within(module, self.trust):
+            raise self._refuse(path, module)
+        return found
+
+    def _task(self, path: str, name: str, config: dict[str, Any]) -> TaskClass:
+        task = self._find(path, TaskClass)(name, config)
+        key = f"{task.env_name()}/{name.lower()}"
+        if _within(path, TRUSTED) and key not in task_config_registry:
+            raise unknown("task", key, task_config_registry)
+        module = str(config.get("factory") or "").partition(":")[0]
+        if module and not _within(module, self.trust):
+            raise self._refuse(config["factory"], module)
+        return task
+
+    def __call__(self, value: Any) -> Any:
+        """Rebuild ``value``."""
+        if isinstance(value, list):
+            return [self(item) for item in value]
+        if not isinstance(value, dict):
+            return value
+        own = {key: self(item) for key, item in value.items()}
+        if "_unsaved_" in own:
+            raise UserError(
+                f"The run's config held {own['_unsaved_']}, which text cannot. Build the "
+                "experiment in Python again, with `restore_file` set to a checkpoint."
+            )
+        if "_type_" in own:
+            return self._find(own["_type_"], torch.nn.Module)
+        if "_task_" in own:
+            return self._task(own["_task_"], own["name"], own["config"])
+        if "_class_" in own:
+            path = own.pop("_class_")
+            if not is_dataclass(kind := self._find(path, object)) or not isinstance(kind, type):
+                raise UserError(f"{path} is not a config class.")
+            return kind(**own)
+        if "_target_" in own:
+            self._find(str(own["_target_"]), (Bonus, CausalWeighting))
+        return own

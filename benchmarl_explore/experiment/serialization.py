@@ -1,0 +1,53 @@
+"""TensorDicts and replay buffers as tensors and plain values, which load without pickle."""
+
+from typing import Any
+
+import torch
+from tensordict import LazyStackedTensorDict, TensorDict, TensorDictBase
+from torchrl.data import ReplayBuffer
+
+from benchmarl_explore.data.replay import TeamReplay
+
+
+def pack(data: TensorDictBase) -> dict[str, Any]:
+    """A compact copy of ``data``."""
+    if isinstance(data, LazyStackedTensorDict):
+        return {"stack": [pack(part) for part in data.tensordicts], "dim": data.stack_dim}
+    items = {
+        key: pack(value)
+        if isinstance(value, TensorDictBase)
+        else torch.empty_like(value).copy_(value)
+        for key, value in data.detach().items()
+    }
+    return {"shape": list(data.shape), "items": items}
+
+
+def unpack(packed: dict[str, Any]) -> TensorDictBase:
+    """The inverse of :func:`pack`."""
+    if "stack" in packed:
+        return LazyStackedTensorDict(*map(unpack, packed["stack"]), stack_dim=packed["dim"])
+    items = packed["items"].items()
+    own = {key: unpack(value) if isinstance(value, dict) else value.clone() for key, value in items}
+    return TensorDict(own, packed["shape"])
+
+
+def buffer_state(buffer: TeamReplay | ReplayBuffer) -> dict[str, Any]:
+    """What a non-empty buffer holds, without the room that it has not used."""
+    if isinstance(buffer, TeamReplay):
+        return buffer.state_dict()
+    return {
+        "rows": pack(buffer.storage[: len(buffer)]),
+        "writer": buffer.writer.state_dict(),
+        "sampler": buffer.sampler.state_dict(),
+    }
+
+
+def load_buffer(buffer: TeamReplay | ReplayBuffer, state: dict[str, Any]) -> None:
+    """Fill an empty buffer from :func:`buffer_state`."""
+    if isinstance(buffer, TeamReplay):
+        buffer.load_state_dict(state)
+        return
+    rows = unpack(state["rows"])
+    buffer.storage.set(torch.arange(len(rows)), rows.to(buffer.storage.device))
+    buffer.writer.load_state_dict(state["writer"])
+    buffer.sampler.load_state_dict(state["sampler"])

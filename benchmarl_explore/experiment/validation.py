@@ -1,0 +1,149 @@
+"""Refuses bad settings before training, and non-finite numbers during it."""
+
+import math
+from collections.abc import Collection
+from importlib.util import find_spec
+from typing import Any
+
+import psutil
+import torch
+from benchmarl.algorithms.common import AlgorithmConfig
+from benchmarl.environments import TaskClass
+from benchmarl.experiment import ExperimentConfig
+from tensordict import TensorDictBase
+
+from benchmarl_explore.algorithms import QmixPlusConfig
+from benchmarl_explore.errors import UserError, require, require_positive, require_share
+from benchmarl_explore.tasks import missing
+
+LOGGERS = ("csv", "tensorboard", "wandb", "mlflow")
+POSITIVE = (
+    "lr adam_eps polyak_tau hard_target_update_frequency evaluation_interval evaluation_episodes "
+    "on_policy_collected_frames_per_batch on_policy_n_envs_per_worker on_policy_n_minibatch_iters "
+    "on_policy_minibatch_size off_policy_collected_frames_per_batch off_policy_n_envs_per_worker "
+    "off_policy_n_optimizer_steps off_policy_train_batch_size off_policy_memory_size"
+).split()
+POSITIVE_OR_NULL = "max_n_frames max_n_iters clip_grad_val keep_checkpoints_num".split()
+SHARES = "gamma polyak_tau exploration_eps_init exploration_eps_end off_policy_prb_beta".split()
+NOT_NEGATIVE = (
+    "checkpoint_interval off_policy_init_random_frames exploration_anneal_frames off_policy_prb_alpha"
+).split()
+
+
+def check_settings(config: ExperimentConfig, algorithm: AlgorithmConfig, task: TaskClass) -> None:
+    """Refuse what cannot work, naming the setting."""
+    present = [name for name in POSITIVE_OR_NULL if getattr(config, name) is not None]
+    require_positive(config, "experiment", *POSITIVE, *present)
+    require_share(config, "experiment", *SHARES)
+    for name in NOT_NEGATIVE:
+        require(
+            (getattr(config, name) or 0) >= 0,
+            f"experiment.{name}",
+            getattr(config, name),
+            "0 or more",
+        )
+    limited = config.max_n_frames or config.max_n_iters
+    require(bool(limited), "experiment.max_n_frames", None, "set when max_n_iters is not")
+    if not algorithm.on_policy():
+        least = max(
+            config.off_policy_collected_frames_per_batch, config.off_policy_train_batch_size
+        )
+        size = config.off_policy_memory_size
+        require(
+            size >= least, "experiment.off_policy_memory_size", size, f"at least a batch, {least}"
+        )
+    for name in ("sampling_device", "train_device", "buffer_device"):
+        device = getattr(config, name)
+        usable = (name, device) == ("buffer_device", "disk") or _device_exists(device)
+        require(usable, f"experiment.{name}", device, "a device that this machine has, such as cpu")
+    for logger in config.loggers:
+        require(logger in LOGGERS, "experiment.loggers", logger, f"one of {', '.join(LOGGERS)}")
+        if find_spec(logger) is None:
+            raise UserError(
+                f"experiment.loggers names {logger}: run `pip install {logger}` or drop it."
+            )
+    if isinstance(algorithm, QmixPlusConfig):
+        algorithm.validate()
+    elif config.off_policy_use_prioritized_replay_buffer and find_spec("torchrl._torchrl"):
+        _check_prioritized()
+    _check_task(algorithm, task)
+
+
+def _device_exists(name: str) -> bool:
+    try:
+        torch.zeros(1, device=name)
+    except (RuntimeError, AssertionError):
+        return False
+    return True
+
+
+def _check_prioritized() -> None:
+    try:
+        import torchrl._torchrl  # noqa: F401
+    except ImportError as error:
+        raise UserError(
+            "experiment.off_policy_use_prioritized_replay_buffer needs TorchRL's C++ extension for "
+            "stock algorithms, and it does not load with this torch. Use qmix_plus, or turn it off."
+        ) from error
+
+
+def _check_task(algorithm: AlgorithmConfig, task: TaskClass) -> None:
+    name = f"{task.env_name()}/{task.name.lower()}"
+    discrete = task.supports_discrete_actions() and algorithm.supports_discrete_actions()
+    if not (
+        discrete or (task.supports_continuous_actions() and algorithm.supports_continuous_actions())
+    ):
+        kind, instead = (
+            ("discrete", "qmix_plus")
+            if task.supports_discrete_actions()
+            else ("continuous", "masac")
+        )
+        raise UserError(
+            f"task={name} has only {kind} actions, which this algorithm cannot use. "
+            f"Choose another task, or algorithm={instead}."
+        )
+    if (how := missing(task)) is not None:
+        raise UserError(f"task={name} needs {how}")
+
+
+def check_memory(experiment: Any) -> None:
+    """Refuse a replay buffer that cannot fit, before any of it is allocated."""
+    config = experiment.config
+    if experiment.on_policy or config.buffer_device == "disk":
+        return
+    specs = [experiment.observation_spec] + [experiment.state_spec] * len(experiment.group_map)
+    entries = sum(_entries(spec) for spec in specs if spec is not None)
+    copies = 1 if isinstance(experiment.algorithm_config, QmixPlusConfig) else 2
+    needed = 4 * entries * copies * config.off_policy_memory_size
+    if torch.device(config.buffer_device).type == "cuda":
+        available = torch.cuda.mem_get_info(config.buffer_device)[0]
+    else:
+        available = psutil.virtual_memory().available
+    if needed > available:
+        raise UserError(
+            f"experiment.off_policy_memory_size={config.off_policy_memory_size} needs {needed / 1e9:.1f} GB "
+            f"and {available / 1e9:.1f} GB are free. Lower it, or set experiment.buffer_device=disk."
+        )
+
+
+def _entries(spec: Any) -> int:
+    return sum(abs(math.prod(leaf.shape)) for leaf in spec.values(True, True))
+
+
+def check_finite(data: TensorDictBase, source: str, frames: int) -> None:
+    """Stop the run at the first NaN or infinity, before it reaches a checkpoint."""
+    for key, value in data.items(True, True):
+        name = key if isinstance(key, str) else ".".join(key)
+        if "info" in name.split(".") or not value.is_floating_point() or not value.numel():
+            continue
+        if not all(map(math.isfinite, value.detach().aminmax())):
+            raise UserError(
+                f"{source} '{name}' is NaN or infinite by frame {frames}. "
+                "The run has stopped, and its last checkpoint is from before that."
+            )
+
+
+def check_rewards(episode: TensorDictBase, groups: Collection[str], frames: int) -> None:
+    """:func:`check_finite` for the rewards of an evaluation episode."""
+    keys = [("next", "reward"), *(("next", group, "reward") for group in groups)]
+    check_finite(episode.select(*keys, strict=False), "The evaluation's", frames)

@@ -1,0 +1,66 @@
+"""Value targets and per-episode sums."""
+
+import torch
+from torch import Tensor
+
+
+def n_step_transition(
+    reward: Tensor, terminated: Tensor, valid: Tensor, gamma: float
+) -> tuple[Tensor, Tensor, Tensor]:
+    """Collapse the leading valid steps of each window into one long transition.
+
+    The n-step target is ``total + discount * value(row[length])``. A window that a time limit
+    cuts short still bootstraps; only termination zeroes the discount.
+
+    Args:
+        reward: ``[batch, steps]``.
+        terminated: whether each step ended the task, ``[batch, steps]``.
+        valid: whether each row starts a transition, ``[batch, steps]``.
+        gamma: the discount factor.
+
+    Returns:
+        ``total``, ``discount`` and ``length``, each ``[batch]``.
+    """
+    live = valid.cummin(-1).values
+    length = live.sum(-1)
+    powers = gamma ** torch.arange(reward.shape[-1], device=reward.device)
+    total = (reward * live * powers).sum(-1)
+    return total, gamma**length * ~(terminated & live).any(-1), length
+
+
+def lambda_returns(
+    reward: Tensor, discount: Tensor, next_value: Tensor, valid: Tensor, td_lambda: float
+) -> Tensor:
+    """TD(lambda) targets: ``G[t] = r[t] + d[t] * ((1 - lambda) * V[t+1] + lambda * G[t+1])``.
+
+    Where the next row starts no transition, ``V[t+1]`` stands in for ``G[t+1]``, so a sequence
+    may hold several episodes.
+
+    Args:
+        reward: ``[batch, steps]``.
+        discount: gamma, or zero at termination, ``[batch, steps]``.
+        next_value: the value of the state that each step reaches, ``[batch, steps]``.
+        valid: whether each row starts a transition, ``[batch, steps]``.
+        td_lambda: 0 gives one-step targets and 1 gives Monte Carlo returns.
+    """
+    carry = td_lambda * discount * torch.nn.functional.pad(valid[:, 1:], (0, 1))
+    own = reward + (discount - carry) * next_value
+    targets = [torch.zeros_like(own[:, 0])]
+    for own_t, carry_t in zip(own.unbind(1)[::-1], carry.unbind(1)[::-1], strict=True):
+        targets.append(torch.addcmul(own_t, carry_t, targets[-1]))
+    return torch.stack(targets[:0:-1], 1)
+
+
+def episode_sums(values: Tensor, first: Tensor, carried: Tensor) -> Tensor:
+    """Running sums that start again with each episode.
+
+    Args:
+        values: ``[*, environments, steps]``.
+        first: whether each step is its episode's first, ``[environments, steps]``.
+        carried: the sums before the first step, ``[*, environments]``.
+    """
+    sums = []
+    for value, restart in zip(values.unbind(-1), first.unbind(-1), strict=True):
+        carried = carried.masked_fill(restart, 0) + value
+        sums.append(carried)
+    return torch.stack(sums, -1)

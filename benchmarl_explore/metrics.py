@@ -1,0 +1,98 @@
+"""Measures of exploration that apply to every algorithm."""
+
+from typing import Any
+
+import torch
+from benchmarl.experiment.callback import Callback
+from tensordict import TensorDictBase
+from torch import Tensor
+
+from benchmarl_explore.tasks.base import SUCCESS
+
+
+class SimHashCoverage:
+    """Counts the sign patterns of ``bits`` random projections that states have had (EECE, Eq. 24).
+
+    The projection is the same in every run and states are hashed as they are, so that counts
+    on one task can be compared across algorithms and seeds.
+    """
+
+    def __init__(self, bits: int = 16) -> None:
+        self.bits = bits
+        self.seen = torch.zeros(2**bits, dtype=torch.bool)
+
+    def update(self, states: Tensor) -> int:
+        """Visit ``[batch, features]`` states. Returns the cells visited so far."""
+        generator = torch.Generator().manual_seed(0)
+        projection = torch.randn(states.shape[-1], self.bits, generator=generator)
+        signs = states.cpu() @ projection >= 0
+        self.seen[(signs * 2 ** torch.arange(self.bits)).sum(-1)] = True
+        return int(self.seen.sum())
+
+
+def successes(episodes: list[TensorDictBase]) -> list[float] | None:
+    """Whether each episode ended in success, or None if the task does not say."""
+    flags = [episode.get(("next", *SUCCESS), None) for episode in episodes]
+    return None if flags[0] is None else [float(flag[-1]) for flag in flags]
+
+
+class ExplorationMetrics(Callback):
+    """Logs coverage, successful episodes and the evaluation success rate.
+
+    Our algorithms and our experiment add it by themselves. Pass it to BenchMARL's own
+    ``Experiment`` to get the same measures for a stock algorithm.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.coverage = SimHashCoverage()
+        self.totals: dict[str, int] = {}
+
+    def _states(self, data: TensorDictBase) -> Tensor:
+        experiment = self.experiment
+        if experiment.state_spec is not None:
+            keys = list(experiment.state_spec.keys(True, True))
+        else:
+            observed = experiment.observation_spec.keys(True, True)
+            keys = sorted(key for key in observed if key[0] in experiment.group_map)
+        return torch.cat([data.get(key).reshape(data.numel(), -1).float() for key in keys], -1)
+
+    def on_batch_collected(self, batch: TensorDictBase) -> None:
+        """Count the states reached and the episodes that ended."""
+        after, totals = batch.get("next"), self.totals
+        done = after.get("done").reshape(batch.shape)
+        totals["coverage"] = self.coverage.update(self._states(after).detach())
+        totals["episodes"] = totals.get("episodes", 0) + int(done.sum())
+        logs: dict[str, float] = {}
+        if (success := after.get(SUCCESS, None)) is not None:
+            won = done & success.reshape(batch.shape).bool()
+            totals["successful_episodes"] = totals.get("successful_episodes", 0) + int(won.sum())
+            if won.any() and "first_success_frame" not in totals:
+                step = int(won.any(0).nonzero()[0])
+                before = self.experiment.total_frames - batch.numel()
+                totals["first_success_frame"] = before + (step + 1) * len(batch)
+            if done.any():
+                logs["collection/success_rate"] = float(won.sum() / done.sum())
+        logs |= {f"exploration/{name}": value for name, value in totals.items()}
+        self.experiment.logger.log(logs, step=self.experiment.n_iters_performed)
+
+    def on_evaluation_end(self, rollouts: list[TensorDictBase]) -> None:
+        """Log the success rate, and add each episode's outcome to the results file."""
+        experiment, logger = self.experiment, self.experiment.logger
+        if (outcomes := successes(rollouts)) is None:
+            return
+        rate = sum(outcomes) / len(outcomes)
+        logger.log({"eval/success_rate": rate}, step=experiment.n_iters_performed)
+        if logger.json_writer is not None:
+            frames = experiment.total_frames
+            step = frames // experiment.config.evaluation_interval
+            logger.json_writer.write(frames, {"success": torch.tensor(outcomes)}, step)
+
+    def on_state_dict(self, state_dict: dict[str, Any]) -> None:
+        """Save the counts."""
+        state_dict["exploration"] = {"seen": self.coverage.seen, "totals": self.totals}
+
+    def on_load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        """Restore the counts."""
+        self.coverage.seen = state_dict["exploration"]["seen"].cpu().clone()
+        self.totals = dict(state_dict["exploration"]["totals"])

@@ -1,0 +1,121 @@
+"""TMAE's model of the reward distribution, and the sample of experience that it learns from."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from benchmarl_explore.data.transitions import Team, Transitions
+from benchmarl_explore.functional.causal import reward_classes
+from benchmarl_explore.modules.normalizers import Standardizer
+
+CLASSES = 16
+
+
+class RewardSample(nn.Module):
+    """A bounded sample of all the transitions seen, in which rare rewards are never crowded out.
+
+    Each reward class keeps a uniform sample of its own. ``mass`` says how many transitions a
+    kept one stands for, so the true frequencies are not lost.
+    """
+
+    anchor: Tensor
+
+    def __init__(self, size: int) -> None:
+        super().__init__()
+        self.size = size
+        self.rows: dict[str, Tensor] = {}
+        self.register_buffer("anchor", torch.zeros(0), persistent=False)
+
+    def add(self, batch: Transitions) -> None:
+        """Offer transitions to the sample."""
+        rows = batch._asdict()
+        del rows["next_state"]
+        rows["mass"] = torch.ones_like(batch.reward, dtype=torch.float64)
+        rows["ticket"] = torch.rand_like(rows["mass"])
+        if self.rows:
+            rows = {name: torch.cat([self.rows[name], value]) for name, value in rows.items()}
+        classes = reward_classes(rows["reward"], CLASSES)
+        sizes = classes.bincount()
+        quota = max(self.size // len(sizes), 1)
+        order = (classes + rows["ticket"]).argsort()
+        rank = (
+            torch.arange(len(order), device=order.device)
+            - (sizes.cumsum(0) - sizes)[classes[order]]
+        )
+        kept = order[rank < quota]
+        mass = classes.bincount(rows["mass"]) / sizes.clamp(max=quota)
+        self.rows = {name: value[kept] for name, value in rows.items()}
+        self.rows["mass"] = mass[classes[kept]]
+
+    def get_extra_state(self) -> dict[str, Tensor]:
+        """The rows, whose number varies."""
+        return self.rows
+
+    def set_extra_state(self, state: Any) -> None:
+        """Take the rows of :meth:`get_extra_state`."""
+        self.rows = {name: value.to(self.anchor.device) for name, value in state.items()}
+
+
+class RewardModel(nn.Module):
+    """``P(r | s, a)`` over reward classes.
+
+    It learns from batches in which every class is equally common, and adds the classes' log
+    frequencies to its logits afterwards, which undoes that balance.
+    """
+
+    log_prior: Tensor
+
+    def __init__(self, team: Team, hidden: int) -> None:
+        super().__init__()
+        self.n_actions = team.n_actions
+        self.inputs = Standardizer(len(team.features))
+        self.state = nn.Linear(len(team.features), hidden)
+        self.action = nn.Linear(team.n_agents * team.n_actions, hidden, bias=False)
+        self.head = nn.Sequential(
+            nn.ReLU(), nn.Linear(hidden, hidden), nn.ReLU(), nn.Linear(hidden, CLASSES)
+        )
+        self.register_buffer("log_prior", torch.zeros(CLASSES))
+
+    def first_layer(self, state: Tensor, action: Tensor) -> Tensor:
+        """``[batch, hidden]`` from ``[batch, features]`` and ``[batch, agents]``."""
+        one_hot = nn.functional.one_hot(action, self.n_actions).flatten(-2).float()
+        return self.state(self.inputs(state)) + self.action(one_hot)
+
+    def distribution(self, first_layer: Tensor) -> Tensor:
+        """The probability of each class, ``[*, classes]``."""
+        return (self.head(first_layer) + self.log_prior).softmax(-1)
+
+    def intervene(
+        self, first_layer: Tensor, state: Tensor, features: list[int], values: Tensor
+    ) -> Tensor:
+        """The first layer had ``features`` been set to each of ``values``.
+
+        Only those features' columns are multiplied, so the cost does not grow with the state.
+
+        Args:
+            first_layer: ``[batch, hidden]``.
+            state: ``[batch, all features]``.
+            features: the subspace.
+            values: ``[values, len(features)]``.
+
+        Returns:
+            ``[values, batch, hidden]``.
+        """
+        change = (values.unsqueeze(1) - state[:, features]) * self.inputs.inverse[features]
+        return first_layer + change @ self.state.weight[:, features].T
+
+    def fit(self, rows: dict[str, Tensor], classes: Tensor, steps: int, lr: float) -> float:
+        """Train on the rows of a :class:`RewardSample`. Returns the last loss."""
+        frequency = classes.bincount(rows["mass"], CLASSES)
+        self.log_prior.copy_((frequency / frequency.sum()).log())
+        balance = 1 / classes.bincount()[classes]
+        optimizer = torch.optim.AdamW(self.parameters(), lr, weight_decay=0.1, fused=True)
+        with torch.enable_grad():
+            for index in torch.multinomial(balance, steps * 256, True).view(steps, -1):
+                logits = self.head(self.first_layer(rows["state"][index], rows["action"][index]))
+                loss = nn.functional.cross_entropy(logits, classes[index])
+                loss.backward()
+                optimizer.step()
+                optimizer.zero_grad()
+        return loss.item()

@@ -1,0 +1,1 @@
+"""Loss modules: the team Q loss, and the two ways in which a bonus enters it."""

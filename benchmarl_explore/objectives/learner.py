@@ -1,0 +1,136 @@
+"""A group's whole objective: the task alone, the task plus a bonus, or one learner for each."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from tensordict import TensorDict, TensorDictBase
+from torch import Tensor
+from torchrl.objectives import LossModule
+
+from benchmarl_explore.data.successes import EpisodeJudge
+from benchmarl_explore.objectives.intrinsic import IntrinsicReward
+from benchmarl_explore.objectives.team_q import TeamQLoss
+
+
+class TaskLoss(LossModule):
+    """Learns the task reward, rescaled so that the largest return seen is ``return_scale``.
+
+    Args:
+        exploiter: the Q loss of the policy that is evaluated.
+        judge: the replay's record of the episodes played.
+        return_scale: the size of the largest return after rescaling.
+    """
+
+    def __init__(self, exploiter: TeamQLoss, judge: EpisodeJudge, return_scale: float) -> None:
+        super().__init__()
+        self.exploiter = exploiter
+        self.return_scale = return_scale
+        self.judge = judge
+
+    def learners(self) -> list[TeamQLoss]:
+        """The Q losses, each with an optimiser of its own."""
+        return [self.exploiter]
+
+    def task_reward(self, windows: TensorDictBase) -> Tensor:
+        """The rescaled task reward of the steps that the exploiter reads."""
+        reward = windows.get(self.exploiter.tensor_keys.reward)[:, : self.exploiter.steps(windows)]
+        return reward * (self.return_scale / (self.judge.largest_return or 1.0))
+
+    def rewards(self, windows: TensorDictBase) -> list[Tensor]:
+        """The reward of each of :meth:`learners`."""
+        return [self.task_reward(windows)]
+
+    def forward(self, windows: TensorDictBase) -> TensorDictBase:
+        """One loss per learner. The exploiter's goes last, so its errors set priorities."""
+        jobs = reversed(list(zip(self.learners(), self.rewards(windows), strict=True)))
+        return TensorDict({q.out_keys[0]: q.loss(windows, reward) for q, reward in jobs}, [])
+
+    def metrics(self) -> dict[str, float]:
+        """What to log after a round of updates."""
+        return {}
+
+    def get_extra_state(self) -> tuple[float, int]:
+        """What sets the rewards' sizes. It must survive a checkpoint that omits the replay."""
+        return self.judge.largest_return, self.judge.paid_episodes
+
+    def set_extra_state(self, state: Any) -> None:
+        """Take the state of :meth:`get_extra_state`."""
+        self.judge.largest_return, self.judge.paid_episodes = state
+
+
+@dataclass
+class Shaping:
+    """The size of one standard deviation of an added bonus, as a share of the largest return.
+
+    Args:
+        scale: until an episode pays.
+        final_scale: in the long run.
+        half_life: the episodes of positive return that halve the distance between the two.
+    """
+
+    scale: float
+    final_scale: float
+    half_life: int
+
+    def at(self, paid_episodes: int) -> float:
+        """The size after so many paying episodes."""
+        fade = 0.5 ** (paid_episodes / self.half_life)
+        return self.final_scale + (self.scale - self.final_scale) * fade
+
+
+class ShapedLoss(TaskLoss):
+    """One learner on the task reward plus a bonus.
+
+    The bonus is centred, so an ordinary step earns nothing and keeping an episode going does
+    not pay, and it fades once the task itself pays.
+    """
+
+    def __init__(
+        self,
+        exploiter: TeamQLoss,
+        judge: EpisodeJudge,
+        return_scale: float,
+        intrinsic: IntrinsicReward,
+        shaping: Shaping,
+    ) -> None:
+        super().__init__(exploiter, judge, return_scale)
+        self.intrinsic = intrinsic
+        self.shaping = shaping
+
+    def rewards(self, windows: TensorDictBase) -> list[Tensor]:
+        """The sum of both rewards."""
+        bonus = self.intrinsic(windows, self.exploiter.steps(windows))
+        size = self.return_scale * self.shaping.at(self.judge.paid_episodes)
+        return [self.task_reward(windows).add_(bonus, alpha=size)]
+
+    def metrics(self) -> dict[str, float]:
+        """The bonuses and their current size."""
+        return self.intrinsic.metrics() | {"bonus_scale": self.shaping.at(self.judge.paid_episodes)}
+
+
+class DualLoss(TaskLoss):
+    """The exploiter learns the task reward alone, and the explorer the bonus alone."""
+
+    def __init__(
+        self,
+        exploiter: TeamQLoss,
+        judge: EpisodeJudge,
+        return_scale: float,
+        intrinsic: IntrinsicReward,
+        explorer: TeamQLoss,
+    ) -> None:
+        super().__init__(exploiter, judge, return_scale)
+        self.intrinsic = intrinsic
+        self.explorer = explorer
+
+    def learners(self) -> list[TeamQLoss]:
+        """The exploiter, then the explorer."""
+        return [self.exploiter, self.explorer]
+
+    def rewards(self, windows: TensorDictBase) -> list[Tensor]:
+        """The task reward, then the bonus."""
+        return [self.task_reward(windows), self.intrinsic(windows, self.explorer.steps(windows))]
+
+    def metrics(self) -> dict[str, float]:
+        """The bonuses."""
+        return self.intrinsic.metrics()

@@ -1,0 +1,23 @@
+"""Makes our tasks, algorithms and presets known to BenchMARL and Hydra."""
+
+from benchmarl.algorithms import algorithm_config_registry
+from benchmarl.environments import task_config_registry
+from hydra.core.config_store import ConfigStore
+
+from benchmarl_explore import tasks
+from benchmarl_explore.algorithms import SCHEMAS
+from benchmarl_explore.presets import preset_name
+
+
+def register() -> None:
+    """Fill the registries. Call it again to give presets to tasks that were added since."""
+    tasks.register()
+    algorithm_config_registry.update(SCHEMAS)
+    store = ConfigStore.instance()
+    for name, schema in SCHEMAS.items():
+        store.store(name=f"{name}_config", group="algorithm", node=schema)
+    for task in task_config_registry:
+        family, name = task.split("/")
+        for group in ("experiment", "model"):
+            node = {"defaults": [f"/{group}/{preset_name(group, task)}@_here_"]}
+            store.store(name=name, group=f"{group}/for_task/{family}", node=node)

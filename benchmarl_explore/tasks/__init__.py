@@ -1,0 +1,39 @@
+"""Our task families, and our versions of BenchMARL's."""
+
+from importlib.util import find_spec
+
+from benchmarl.environments import TaskClass, VmasClass, task_config_registry
+
+from benchmarl_explore.tasks.base import SUCCESS, ExploreTask, TaskList
+from benchmarl_explore.tasks.grid import GridTask
+from benchmarl_explore.tasks.vmas import VmasStockClass
+
+FAMILIES: list[type[TaskList]] = [GridTask]
+EXTENSIONS: dict[type[TaskClass], type[ExploreTask]] = {VmasClass: VmasStockClass}
+STOCK_PACKAGES = {"magent": "magent2", "meltingpot": "meltingpot"}
+
+
+def register() -> None:
+    """Add our tasks to BenchMARL's registry."""
+    for family in FAMILIES:
+        task_config_registry.update({f"{family.env_name()}/{t.name.lower()}": t for t in family})
+
+
+def extend(task: TaskClass) -> TaskClass:
+    """Our version of a stock task, with its success signal and time-outs. Others are unchanged."""
+    extension = EXTENSIONS.get(type(task))
+    return task if extension is None else extension(task.name, task.config)
+
+
+def missing(task: TaskClass) -> str | None:
+    """What to install before a task can run, if anything."""
+    task = extend(task)
+    if isinstance(task, ExploreTask):
+        return task.missing()
+    module = STOCK_PACKAGES.get(task.env_name())
+    return (
+        f"the {module} package: see BenchMARL's docs." if module and not find_spec(module) else None
+    )
+
+
+__all__ = ["SUCCESS", "ExploreTask", "GridTask", "extend", "missing", "register"]

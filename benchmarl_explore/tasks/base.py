@@ -1,0 +1,102 @@
+"""What our tasks add to BenchMARL's ``TaskClass``."""
+
+from collections.abc import Sequence
+from importlib.util import find_spec
+from typing import Any, ClassVar, cast
+
+from benchmarl.environments import Task, TaskClass
+from omegaconf import OmegaConf
+from torchrl.data import Composite
+from torchrl.envs import EnvBase
+
+from benchmarl_explore import yaml_files
+
+SUCCESS = ("info", "success")
+"""Where an environment says, at an episode's last step, whether the team succeeded."""
+
+
+class ExploreTask(TaskClass):
+    """A task with discrete actions whose environment follows BenchMARL's key conventions.
+
+    Attributes:
+        packages: the modules that it needs, each with the way to install it.
+    """
+
+    packages: ClassVar[dict[str, str]] = {}
+
+    def missing(self) -> str | None:
+        """What to install before this task can run, if anything."""
+        return next((how for name, how in self.packages.items() if find_spec(name) is None), None)
+
+    def feature_names(self, env: EnvBase) -> Sequence[str | None] | None:
+        """A name for each entry of the state. An entry named None is hidden from bonuses."""
+        return getattr(env, "state_feature_names", None)
+
+    def save_env(self, env: EnvBase) -> dict[str, Any] | None:
+        """The simulator's state as tensors and plain values, or None if it cannot be saved."""
+        return None
+
+    def load_env(self, env: EnvBase, state: dict[str, Any]) -> None:
+        """Put back what :meth:`save_env` gave."""
+        raise NotImplementedError
+
+    def supports_continuous_actions(self) -> bool:
+        """No."""
+        return False
+
+    def supports_discrete_actions(self) -> bool:
+        """Yes."""
+        return True
+
+    def has_render(self, env: EnvBase) -> bool:
+        """Whether the environment draws itself."""
+        return hasattr(env, "render")
+
+    def max_steps(self, env: EnvBase) -> int:
+        """The length of the longest episode."""
+        return int(self.config["max_steps"])
+
+    def group_map(self, env: EnvBase) -> dict[str, list[str]]:
+        """The agents of each group."""
+        return dict(env.group_map)
+
+    def _select(self, env: EnvBase, *keys: Any) -> Composite | None:
+        spec = env.full_observation_spec_unbatched
+        selected = Composite(device=spec.device)
+        for key in keys:
+            if key in spec.keys(True):
+                if isinstance(key, tuple):
+                    selected[key[0]] = Composite(shape=spec[key[0]].shape, device=spec.device)
+                selected[key] = spec[key].clone()
+        return None if selected.is_empty() else selected
+
+    def observation_spec(self, env: EnvBase) -> Composite:
+        """Each group's ``observation``."""
+        return self._select(env, *((group, "observation") for group in self.group_map(env)))
+
+    def action_mask_spec(self, env: EnvBase) -> Composite | None:
+        """Each group's ``action_mask``."""
+        return self._select(env, *((group, "action_mask") for group in self.group_map(env)))
+
+    def state_spec(self, env: EnvBase) -> Composite | None:
+        """The root ``state``."""
+        return self._select(env, "state")
+
+    def info_spec(self, env: EnvBase) -> Composite | None:
+        """The root ``info``."""
+        return self._select(env, "info")
+
+    def action_spec(self, env: EnvBase) -> Composite:
+        """Each group's ``action``."""
+        return env.full_action_spec_unbatched
+
+
+class TaskList(Task):
+    """An enum of tasks whose defaults are in this package's ``conf/task``."""
+
+    def get_from_yaml(self, path: str | None = None) -> TaskClass:
+        """The task with its default config, changed by the file at ``path`` if there is one."""
+        default = yaml_files.CONF / "task" / self.env_name() / f"{self.name.lower()}.yaml"
+        layers = [yaml_files.read(file, "task") for file in (default, path) if file is not None]
+        config = OmegaConf.to_container(OmegaConf.merge(*layers), resolve=True)
+        return self.get_task(cast(dict[str, Any], config))

@@ -1,0 +1,105 @@
+"""The ``benchmarl`` command.
+
+It lives outside the package because importing that imports torch, and ``--help`` should not.
+"""
+
+import argparse
+import os
+import sys
+from importlib import import_module
+from importlib.metadata import version
+from pathlib import Path
+
+RUN_HELP = """\
+examples:
+  benchmarl run algorithm=tmae task=grid/push_box
+  benchmarl run algorithm=eece task=vmas/dispersion seed=1 experiment.max_n_frames=300000
+  benchmarl run algorithm=qmix_plus task=grid/pass model=layers/gru
+  benchmarl run -m algorithm=qmix,eece,tmae task=grid/pass seed=0,1,2
+  benchmarl run algorithm=eece task=grid/pass --cfg job     (show every setting)
+"""
+
+
+def parser() -> argparse.ArgumentParser:
+    """The command line. Each subcommand's ``call`` names a function of ``commands``."""
+    top = argparse.ArgumentParser(
+        prog="benchmarl", description="Train and compare multi-agent exploration methods."
+    )
+    top.add_argument("--version", action="version", version=version("benchmarl-explore"))
+    commands = top.add_subparsers(required=True, metavar="COMMAND")
+
+    def command(
+        name: str, call: str, summary: str, epilog: str | None = None
+    ) -> argparse.ArgumentParser:
+        style = argparse.RawDescriptionHelpFormatter
+        own = commands.add_parser(
+            name, help=summary, description=summary, epilog=epilog, formatter_class=style
+        )
+        own.set_defaults(call=call)
+        return own
+
+    def on_run(name: str, summary: str) -> argparse.ArgumentParser:
+        own = command(name, f"stored.{name}", summary)
+        own.add_argument("path", type=Path, metavar="RUN_DIR")
+        own.add_argument(
+            "--trust",
+            action="append",
+            default=[],
+            metavar="MODULE",
+            help="let the run import this module",
+        )
+        return own
+
+    run = command("run", "run.main", "train one configuration, or several with -m", RUN_HELP)
+    run.usage = "benchmarl run [-m] algorithm=NAME task=NAME [SETTING=VALUE ...] [Hydra's flags]"
+    run.set_defaults(overrides=[])
+    command("list", "listing.main", "show the algorithms and tasks, and what each needs")
+
+    resume = on_run("resume", "continue a run, or the unfinished runs of a sweep")
+    resume.usage = "benchmarl resume RUN_DIR [experiment.SETTING=VALUE ...] [--trust MODULE]"
+    resume.set_defaults(overrides=[])
+
+    evaluate = on_run("evaluate", "play a run's newest checkpoint")
+    evaluate.add_argument("--episodes", type=int, help="default: as in training")
+    evaluate.add_argument("--seed", type=int, default=0)
+    evaluate.add_argument("--policy", choices=["exploiter", "explorer"], default="exploiter")
+    evaluate.add_argument("--gif", type=Path, metavar="FILE", help="save the first episode")
+
+    export = on_run("export", "write the greedy policy in a form that needs only torch")
+    export.add_argument("--out", type=Path, metavar="DIR", help="default: RUN_DIR/export")
+    return top
+
+
+def main(argv: list[str] | None = None) -> int:
+    """Run a command. Returns the exit status."""
+    top = parser()
+    namespace, rest = top.parse_known_args(argv)
+    arguments = vars(namespace)
+    if "overrides" in arguments:
+        arguments["overrides"] = rest
+    elif rest:
+        top.error(f"unrecognized arguments: {' '.join(rest)}")
+    module, function = arguments.pop("call").split(".")
+    try:
+        from benchmarl_explore.errors import UserError
+        from benchmarl_explore.experiment import Interrupted
+    except KeyboardInterrupt:
+        return 130
+
+    try:
+        getattr(import_module(f"benchmarl_explore.commands.{module}"), function)(**arguments)
+    except Interrupted as stop:
+        print(f"Stopped and saved. Continue with: benchmarl resume {stop.folder}", file=sys.stderr)
+        return 128 + stop.number
+    except KeyboardInterrupt:
+        return 130
+    except (UserError, OSError) as error:
+        if os.environ.get("BENCHMARL_TRACEBACK"):
+            raise
+        print(f"error: {error}", file=sys.stderr)
+        return 1
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

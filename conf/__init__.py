@@ -1,0 +1,1 @@
+"""The Hydra configs, shipped as ``benchmarl_explore.conf``."""

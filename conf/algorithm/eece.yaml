@@ -1,0 +1,23 @@
+# EECE. `paper.*` holds the paper's settings for its own tasks, from conf/paper.
+defaults:
+  - qmix_plus
+  - eece_config
+  - _self_
+
+name: eece
+dual_policy: true
+
+ensemble:
+  size: 5
+  hidden: ${oc.select:paper.ensemble_hidden,[128,128]}
+  action_embedding: 4
+  lr: 0.001
+  noise: 0.001 # The variance of the process noise, as a share of each target's variance.
+
+# Eq. 9: information gain weighs alpha and cooperation 1 - alpha.
+alpha_start: 1.0
+alpha_min: ${oc.select:paper.alpha_min,0.4}
+kappa: ${oc.select:paper.kappa,4.0}
+
+task_weight: 0.0 # Lambda of Eq. 25.
+cache_cooperation: true # false scores every sampled batch afresh, as Algorithm 1 does.

@@ -1,0 +1,25 @@
+# TMAE.
+defaults:
+  - qmix_plus
+  - tmae_config
+  - _self_
+
+name: tmae
+
+bonuses:
+  counts:
+    _target_: benchmarl_explore.bonuses.SubspaceCount
+    subspaces: features # features, pairs, or a mapping from names to lists of features
+    bins: 32
+
+weighting:
+  _target_: benchmarl_explore.bonuses.CausalWeighting
+  interval: 10_000 # K, in frames.
+  counterfactual: true
+  floor: 0.1 # The share of the weight that is spread evenly.
+  states: 256
+  values: 16
+  memory: 8192
+  hidden: 64
+  model_steps: 100
+  lr: 0.003

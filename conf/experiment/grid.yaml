@@ -1,0 +1,20 @@
+defaults:
+  - offline
+  - _self_
+
+lr: 0.0005
+gamma: 0.97
+clip_grad_val: 10
+polyak_tau: 0.01
+exploration_eps_init: 1.0
+exploration_eps_end: 0.1
+exploration_anneal_frames: 20_000
+max_n_frames: 400_000
+off_policy_n_envs_per_worker: 32
+off_policy_collected_frames_per_batch: 800
+off_policy_n_optimizer_steps: 25
+off_policy_train_batch_size: 128
+off_policy_memory_size: 200_000
+evaluation_interval: 20_000
+evaluation_episodes: 1 # The tasks and the greedy policy are deterministic.
+checkpoint_interval: 100_000

@@ -1,0 +1,20 @@
+# The config of `benchmarl run`: BenchMARL's own, with the task's preset for training and model.
+defaults:
+  - algorithm: ???
+  - task: ???
+  - experiment: for_task/${task}
+  - model: for_task/${task}
+  - model@critic_model: layers/mlp
+  - _self_
+
+seed: 0
+# CPU threads. Small networks gain little from more, and results depend on the number.
+threads: 1
+# A run folder whose policy this run starts from.
+init_from: null
+
+hydra:
+  run:
+    dir: outputs/${now:%Y-%m-%d}/${now:%H-%M-%S-%f}
+  sweep:
+    dir: multirun/${now:%Y-%m-%d}/${now:%H-%M-%S-%f}
