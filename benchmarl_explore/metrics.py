@@ -13,8 +13,8 @@ from benchmarl_explore.tasks.base import SUCCESS
 class SimHashCoverage:
     """Counts the sign patterns of ``bits`` random projections that states have had (EECE, Eq. 24).
 
-    The projection is the same in every run and states are hashed as they are, so that counts
-    on one task can be compared across algorithms and seeds.
+    The projection is the same in every run, so that counts on one task can be compared across
+    algorithms and seeds.
     """
 
     def __init__(self, bits: int = 16) -> None:
@@ -55,7 +55,10 @@ class ExplorationMetrics(Callback):
         else:
             observed = experiment.observation_spec.keys(True, True)
             keys = sorted(key for key in observed if key[0] in experiment.group_map)
-        return torch.cat([data.get(key).reshape(data.numel(), -1).float() for key in keys], -1)
+        states = torch.cat([data.get(key).reshape(data.numel(), -1).float() for key in keys], -1)
+        # Hyperplanes through the origin hardly split states that all lie far to one side of it.
+        extent = getattr(experiment.test_env, "state_extent", None)
+        return states if extent is None else 2 * states / states.new_tensor(extent) - 1
 
     def on_batch_collected(self, batch: TensorDictBase) -> None:
         """Count the states reached and the episodes that ended."""

@@ -18,6 +18,6 @@ def register() -> None:
         store.store(name=f"{name}_config", group="algorithm", node=schema)
     for task in task_config_registry:
         family, name = task.split("/")
-        for group in ("experiment", "model"):
+        for group in ("experiment", "model", "paper"):
             node = {"defaults": [f"/{group}/{preset_name(group, task)}@_here_"]}
             store.store(name=name, group=f"{group}/for_task/{family}", node=node)

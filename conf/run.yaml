@@ -5,6 +5,7 @@ defaults:
   - experiment: for_task/${task}
   - model: for_task/${task}
   - model@critic_model: layers/mlp
+  - paper: for_task/${task}
   - _self_
 
 seed: 0
@@ -14,6 +15,9 @@ threads: 1
 init_from: null
 
 hydra:
+  job_logging:
+    root:
+      level: WARNING
   run:
     dir: outputs/${now:%Y-%m-%d}/${now:%H-%M-%S-%f}
   sweep:

@@ -18,6 +18,8 @@ from benchmarl_explore.data.replay import TeamReplay
 from benchmarl_explore.metrics import ExplorationMetrics
 from benchmarl_explore.modules.policy import TeamPolicy
 from benchmarl_explore.objectives.learner import TaskLoss
+from benchmarl_explore.objectives.rounds import Rounds
+from benchmarl_explore.objectives.step import QStep
 from benchmarl_explore.objectives.targets import TargetUpdater
 from benchmarl_explore.tasks import ExploreTask, extend
 
@@ -106,12 +108,28 @@ class TeamLearner(Algorithm):
         """The group's loss, and what moves its target networks."""
         loss, config = self.groups[group].loss, self.experiment_config
         if group not in self._updaters:
-            pairs = [pair for learner in loss.learners() for pair in learner.target_pairs()]
+            pairs = [
+                pair
+                for q in loss.learners()
+                for pair in zip(q.target_parameters(), q.online_parameters(), strict=True)
+            ]
             soft, hard = (config.polyak_tau, 1), (1.0, config.hard_target_update_frequency)
             self._updaters[group] = TargetUpdater(
                 pairs, *(soft if config.soft_target_update else hard)
             )
         return loss, self._updaters[group]
+
+    def get_rounds(self, group: str) -> Rounds:
+        """A faster way to train the group than BenchMARL's loop, with optimisers of its own."""
+        config, (loss, targets) = self.experiment_config, self.get_loss_and_updater(group)
+        adam = {"lr": config.lr, "eps": config.adam_eps, **config.adam_extra_kwargs}
+        options = (
+            config.clip_grad_val,
+            config.clip_grad_norm,
+            self.groups[group].settings.cuda_graph,
+        )
+        steps = [QStep(learner, adam, *options) for learner in loss.learners()]
+        return Rounds(loss, self.groups[group].replay, steps, targets)
 
     def _get_loss(
         self, group: str, policy_for_loss: TeamPolicy, continuous: bool

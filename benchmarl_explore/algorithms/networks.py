@@ -14,7 +14,7 @@ from torchrl.modules import MLP
 
 from benchmarl_explore.data.layout import TeamLayout
 from benchmarl_explore.errors import UserError
-from benchmarl_explore.modules.agents import Body, FeedForward, Recurrent, Separate
+from benchmarl_explore.modules.agents import Body, FeedForward, Perceptron, Recurrent, Separate
 
 NATIVE = (MlpConfig, GruConfig, LstmConfig)
 MLP_FIELDS = (
@@ -34,7 +34,7 @@ def group_model(config: ModelConfig, group: str) -> ModelConfig:
 
 def _mlp(config: ModelConfig, prefix: str, inputs: int, outputs: int) -> nn.Module:
     settings = {name: getattr(config, prefix + name) for name in MLP_FIELDS}
-    return nn.Sequential(*MLP(inputs, outputs, **settings))
+    return Perceptron(*MLP(inputs, outputs, **settings))
 
 
 def _native(config: ModelConfig, inputs: int, outputs: int) -> Body:
@@ -73,15 +73,15 @@ class StockModel(nn.Module):
         )
 
     def forward(self, inputs: Tensor) -> Tensor:
-        """Action values from ``[batch, steps, agents, size]``."""
-        flat = inputs.flatten(0, 1)
+        """Action values from ``[*batch, agents, size]``."""
+        flat = inputs.flatten(0, -3)
         parts = flat.split([math.prod(shape) for shape in self.shapes.values()], -1)
         shaped = zip(self.shapes.items(), parts, strict=True)
         agents = TensorDict(
             {key: x.unflatten(-1, shape) for (key, shape), x in shaped}, flat.shape[:2]
         )
         values = self.model(TensorDict({self.group: agents}, flat.shape[:1]))
-        return values[self.group, "action_value"].unflatten(0, inputs.shape[:2])
+        return values[self.group, "action_value"].unflatten(0, inputs.shape[:-2])
 
 
 def make_body(

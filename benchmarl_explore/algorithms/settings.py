@@ -59,6 +59,7 @@ class LearnerSettings:
     model_update_ratio: float
     model_batch_size: int
     rescore_ratio: float
+    cuda_graph: bool
 
     def validate(self) -> None:
         """Refuse values that are out of range."""

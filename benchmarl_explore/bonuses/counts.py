@@ -12,6 +12,7 @@ from benchmarl_explore.errors import require, unknown
 from benchmarl_explore.functional.causal import count_bonus
 from benchmarl_explore.modules.counts import SubspaceCounts
 
+FEW_FEATURES = 12
 MAX_PAIRED_FEATURES = 64
 
 Decomposition = str | Mapping[str, Sequence[str]]
@@ -22,15 +23,17 @@ def decompose(features: Sequence[str], how: Decomposition) -> dict[str, list[int
 
     Args:
         features: the names of the state's features.
-        how: ``features`` for one subspace per feature; ``pairs`` for those and every pair; or
-            a mapping from names to lists of features, in which ``*`` is a wildcard.
+        how: ``features`` for one subspace per feature; ``pairs`` for those and every pair;
+            ``auto`` for pairs up to 12 features; or a mapping from names to lists of features, in which ``*`` is a wildcard.
     """
     if not isinstance(how, str):
         require(len(how) > 0, "subspaces", how, "a mapping with at least one subspace")
         return {name: _matching(features, name, patterns) for name, patterns in how.items()}
-    require(how in ("features", "pairs"), "subspaces", how, "features, pairs or a mapping")
+    require(
+        how in ("auto", "features", "pairs"), "subspaces", how, "auto, features, pairs or a mapping"
+    )
     subspaces = {name: [index] for index, name in enumerate(features)}
-    if how == "pairs":
+    if how == "pairs" or (how == "auto" and len(features) <= FEW_FEATURES):
         few = len(features) <= MAX_PAIRED_FEATURES
         require(few, "subspaces", how, f"features or a mapping for {len(features)} features")
         for i, j in combinations(range(len(features)), 2):
@@ -59,7 +62,7 @@ class SubspaceCount(Bonus):
         bins: the most cells along one feature.
     """
 
-    def __init__(self, team: Team, subspaces: Decomposition = "features", bins: int = 32) -> None:
+    def __init__(self, team: Team, subspaces: Decomposition = "auto", bins: int = 32) -> None:
         super().__init__(team)
         require(bins >= 3, "bins", bins, "at least 3")
         self.subspaces = decompose(team.features, subspaces)

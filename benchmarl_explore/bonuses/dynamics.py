@@ -74,7 +74,7 @@ class Cooperation(EnsembleBonus):
         super().__init__(team, ensemble, noise, trains)
         self.task_weight = task_weight
         self.cached = cached
-        self.influences = MovingMoments((team.n_agents,), rate=0.1)
+        self.influences = MovingMoments((team.n_agents,))
 
     @torch.no_grad()
     def influence(self, batch: Transitions) -> tuple[Tensor, Tensor]:

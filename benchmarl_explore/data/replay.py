@@ -100,30 +100,37 @@ class TeamReplay:
             chances = (fields["priority"][pool].double() ** alpha for pool in self._pools)
             self._cumulative = [chance.cumsum(0) for chance in chances]
 
-    def _draw(self, pool: int, count: int) -> tuple[Tensor, Tensor]:
-        """Start rows from one pool, and their importance weights."""
+    def _draw(self, pool: int, shape: torch.Size) -> tuple[Tensor, Tensor]:
+        """Start rows from one pool for ``[batches, windows]``, and their importance weights."""
         starts, device = self._pools[pool], self.storage.device
         if self.sampling.priority is None:
-            drawn = torch.randint(len(starts), (count,), device=device)
-            return starts[drawn], torch.ones(count, device=device)
+            drawn = torch.randint(len(starts), shape, device=device)
+            return starts[drawn], torch.ones(shape, device=device)
         total = self._cumulative[pool]
-        point = torch.rand(count, device=device, dtype=total.dtype) * total[-1]
+        point = torch.rand(shape, device=device, dtype=total.dtype) * total[-1]
         drawn = torch.searchsorted(total, point)
         chance = total[drawn] - torch.where(drawn > 0, total[drawn - 1], 0)
-        return starts[drawn], (chance.min() / chance).pow(self.sampling.priority[1]).float()
+        weight = (chance.amin(1, keepdim=True) / chance) ** self.sampling.priority[1]
+        return starts[drawn], weight.float()
 
-    def sample(self) -> TensorDictBase:
-        """``[windows, steps + 1]`` rows. With priorities, each has an ``index`` and a ``weight``."""
+    def sample(self, batches: int = 1) -> TensorDictBase:
+        """``[windows, steps + 1]`` rows, for one batch after another.
+
+        With priorities, each row has an ``index`` and a ``weight``.
+        """
         if not self._pools:
             self._index_pools()
         lanes, sampling = self.storage, self.sampling
         steps = sampling.steps or self.longest
         count = sampling.frames if sampling.steps else -(-sampling.frames // steps)
-        reserved = 0
-        if len(self._pools[1]):  # Rounded at random, as a batch may be a single sequence.
-            reserved = int(sampling.success_fraction * count + torch.rand(()))
-        drawn = [self._draw(*job) for job in enumerate((count - reserved, reserved)) if job[1]]
-        start, weight = map(torch.cat, zip(*drawn, strict=True))
+        shape = torch.Size([batches, count])
+        drawn = self._draw(0, shape)
+        if len(self._pools[1]):  # The share is rounded at random, as a batch may be one sequence.
+            share = sampling.success_fraction * count + torch.rand(batches, 1, device=lanes.device)
+            reserved = torch.arange(1, count + 1, device=lanes.device) <= share
+            best = self._draw(1, shape)
+            drawn = best[0].where(reserved, drawn[0]), best[1].where(reserved, drawn[1])
+        start, weight = drawn[0].flatten(), drawn[1].flatten()
         lane, place, room = lanes.rows_until_head(start.unsqueeze(1))
         ahead = torch.arange(steps + 1, device=lanes.device)
         index = lanes.index(lane, place + ahead)

@@ -20,13 +20,14 @@ def play(
     if watch is not None:
         watch(current)
     while len(played) < max_steps and not ended.all():
-        step = env.step(policy(current))
-        played.append(step)
-        if watch is not None and not ended[0]:
+        if watch is None or ended[0]:
+            step, current = env.step_and_maybe_reset(policy(current))
+        else:  # The last state has to be drawn before the reset.
+            step = env.step(policy(current))
             watch(step["next"])
-        ended |= step.get(("next", "done")).flatten().cpu()
-        if not ended.all():
             current = env.maybe_reset(env.step_mdp(step))
+        played.append(step)
+        ended |= step.get(("next", "done")).flatten().cpu()
     batch = torch.stack(played, len(env.batch_size)).reshape(-1, len(played))
     done = batch.get(("next", "done")).reshape(batch.shape)
     lengths = (done.cumsum(1) == 0).sum(1) + 1

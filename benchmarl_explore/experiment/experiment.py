@@ -122,6 +122,7 @@ class ExploreExperiment(Experiment):
             validation.check_memory(self)
         seed_everything(self.seed)  # Building the test environment may have drawn numbers.
         self._setup_algorithm()
+        self.rounds = {} if self.home.read_only else training.fast_rounds(self)
         self._setup_collector()
         if self.init_from is not None and self.config.restore_file is None:
             source = checkpoints.latest(run_folder.find_run(self.init_from))

@@ -43,6 +43,8 @@ def lambda_returns(
         valid: whether each row starts a transition, ``[batch, steps]``.
         td_lambda: 0 gives one-step targets and 1 gives Monte Carlo returns.
     """
+    if reward.shape[1] == 1:
+        return torch.addcmul(reward, discount, next_value)
     carry = td_lambda * discount * torch.nn.functional.pad(valid[:, 1:], (0, 1))
     own = reward + (discount - carry) * next_value
     targets = [torch.zeros_like(own[:, 0])]

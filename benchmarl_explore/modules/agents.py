@@ -5,23 +5,25 @@ from collections.abc import Callable
 import torch
 from torch import Tensor, nn
 
+from benchmarl_explore.functional.recurrent import gru_sequence
 from benchmarl_explore.modules.normalizers import Standardizer
 
 
 class Body(nn.Module):
-    """The trainable part of a team's agents."""
+    """The trainable part of a team's agents. ``hidden_size`` is zero without memory."""
 
     hidden_size = 0
 
-    def forward(
-        self, inputs: Tensor, hidden: Tensor, first: Tensor | None
-    ) -> tuple[Tensor, Tensor]:
-        """Action values ``[batch, steps, agents, actions]``, and the last recurrent state.
+    def forward(self, inputs: Tensor, hidden: Tensor) -> tuple[Tensor, Tensor]:
+        """One step: action values and the next recurrent state. All are ``[batch, agents, *]``."""
+        raise NotImplementedError
+
+    def unroll(self, inputs: Tensor, first: Tensor) -> Tensor:
+        """Action values along sequences, ``[batch, steps, agents, actions]``.
 
         Args:
             inputs: ``[batch, steps, agents, size]``.
-            hidden: the recurrent state before the first step, ``[batch, agents, hidden_size]``.
-            first: the steps at which an episode starts, ``[batch, steps]``, if there are any.
+            first: the steps at which an episode starts, ``[batch, steps]``.
         """
         raise NotImplementedError
 
@@ -33,11 +35,29 @@ class FeedForward(Body):
         super().__init__()
         self.network = network
 
-    def forward(
-        self, inputs: Tensor, hidden: Tensor, first: Tensor | None
-    ) -> tuple[Tensor, Tensor]:
+    def forward(self, inputs: Tensor, hidden: Tensor) -> tuple[Tensor, Tensor]:
         """See :meth:`Body.forward`."""
         return self.network(inputs), hidden
+
+    def unroll(self, inputs: Tensor, first: Tensor) -> Tensor:
+        """See :meth:`Body.unroll`."""
+        return self.network(inputs)
+
+
+class Perceptron(nn.Sequential):
+    """Layers over the last dimension. They run on one matrix, which spares each a reshape."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        """``[*, outputs]`` from ``[*, inputs]``."""
+        return super().forward(input.flatten(0, -2)).unflatten(0, input.shape[:-1])
+
+
+def _step(cell: nn.Module, inputs: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
+    """A cell's output and next state. An LSTM's two states lie side by side."""
+    if isinstance(cell, nn.GRUCell):
+        return (state := cell(inputs, state)), state
+    output, content = cell(inputs, state.chunk(2, -1))
+    return output, torch.cat([output, content], -1)
 
 
 class Recurrent(Body):
@@ -48,34 +68,40 @@ class Recurrent(Body):
         self.cells = nn.ModuleList(cells)
         self.head = head
         self.dropout = dropout
-        self.lstm = isinstance(cells[0], nn.LSTMCell)
-        self.hidden_size = len(cells) * cells[0].hidden_size * (2 if self.lstm else 1)
+        self.width = cells[0].hidden_size * (2 if isinstance(cells[0], nn.LSTMCell) else 1)
+        self.hidden_size = len(cells) * self.width
 
-    def forward(
-        self, inputs: Tensor, hidden: Tensor, first: Tensor | None
-    ) -> tuple[Tensor, Tensor]:
+    def forward(self, inputs: Tensor, hidden: Tensor) -> tuple[Tensor, Tensor]:
         """See :meth:`Body.forward`."""
+        flat, states = inputs.flatten(0, 1), []
+        for cell, state in zip(self.cells, hidden.flatten(0, 1).split(self.width, -1), strict=True):
+            flat, state = _step(cell, flat, state)
+            states.append(state)
+        return self.head(flat).unflatten(0, hidden.shape[:2]), torch.cat(states, -1).view_as(hidden)
+
+    def unroll(self, inputs: Tensor, first: Tensor) -> Tensor:
+        """See :meth:`Body.unroll`."""
         batch, _, agents, _ = inputs.shape
         sequence = inputs.transpose(0, 1).flatten(1, 2)
-        keep = None if first is None else (~first).T.repeat_interleave(agents, 1).unsqueeze(-1)
-        last = []
-        states = hidden.flatten(0, 1).chunk(len(self.cells), -1)
-        for layer, (cell, state) in enumerate(zip(self.cells, states, strict=True)):
+        keep = (
+            (~first)
+            .T.unsqueeze(-1)
+            .expand(-1, -1, agents)
+            .reshape(-1, batch * agents, 1)
+            .to(inputs.dtype)
+        )
+        for layer, cell in enumerate(self.cells):
             if layer and self.dropout:
                 sequence = nn.functional.dropout(sequence, self.dropout, torch.is_grad_enabled())
-            outputs = []
-            for step, value in enumerate(sequence):
-                state = state if keep is None else state * keep[step]
-                if self.lstm:
-                    output, content = cell(value, state.chunk(2, -1))
-                    state = torch.cat([output, content], -1)
-                else:
-                    output = state = cell(value, state)
+            if isinstance(cell, nn.GRUCell):
+                sequence = gru_sequence(cell, sequence, keep)
+                continue
+            state, outputs = inputs.new_zeros(batch * agents, self.width), []
+            for value, kept in zip(sequence, keep, strict=True):
+                output, state = _step(cell, value, state * kept)
                 outputs.append(output)
             sequence = torch.stack(outputs)
-            last.append(state)
-        values = self.head(sequence.unflatten(1, (batch, agents))).transpose(0, 1)
-        return values, torch.cat(last, -1).unflatten(0, (batch, agents))
+        return self.head(sequence).unflatten(1, (batch, agents)).transpose(0, 1)
 
 
 class Separate(Body):
@@ -83,17 +109,20 @@ class Separate(Body):
 
     def __init__(self, make: Callable[[], Body], n_agents: int) -> None:
         super().__init__()
-        bodies = [make() for _ in range(n_agents)]
-        self.bodies = nn.ModuleList(bodies)
-        self.hidden_size = bodies[0].hidden_size
+        self.bodies = [make() for _ in range(n_agents)]
+        self.agents = nn.ModuleList(self.bodies)
+        self.hidden_size = self.bodies[0].hidden_size
 
-    def forward(
-        self, inputs: Tensor, hidden: Tensor, first: Tensor | None
-    ) -> tuple[Tensor, Tensor]:
+    def forward(self, inputs: Tensor, hidden: Tensor) -> tuple[Tensor, Tensor]:
         """See :meth:`Body.forward`."""
-        parts = zip(self.bodies, inputs.split(1, 2), hidden.split(1, 1), strict=True)
-        values, states = zip(*(body(x, h, first) for body, x, h in parts), strict=True)
-        return torch.cat(values, 2), torch.cat(states, 1)
+        parts = zip(self.bodies, inputs.split(1, 1), hidden.split(1, 1), strict=True)
+        values, states = zip(*(body(x, h) for body, x, h in parts), strict=True)
+        return torch.cat(values, 1), torch.cat(states, 1)
+
+    def unroll(self, inputs: Tensor, first: Tensor) -> Tensor:
+        """See :meth:`Body.unroll`."""
+        parts = zip(self.bodies, inputs.split(1, 2), strict=True)
+        return torch.cat([body.unroll(own, first) for body, own in parts], 2)
 
 
 class AgentInputs(nn.Module):
@@ -149,6 +178,4 @@ class Agents(nn.Module):
         self, observation: Tensor, last_action: Tensor, hidden: Tensor, state: Tensor | None = None
     ) -> tuple[Tensor, Tensor]:
         """One step: action values ``[batch, agents, actions]``, and the next recurrent state."""
-        inputs = self.inputs(observation, last_action, state)
-        values, hidden = self.body(inputs.unsqueeze(1), hidden, None)
-        return values.squeeze(1), hidden
+        return self.body(self.inputs(observation, last_action, state), hidden)

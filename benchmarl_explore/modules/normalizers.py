@@ -1,5 +1,7 @@
 """Running statistics that make the learner independent of a task's units."""
 
+import math
+
 import torch
 from torch import Tensor, nn
 
@@ -56,22 +58,23 @@ class Standardizer(nn.Module):
 
 
 class MovingMoments(nn.Module):
-    """Mean and spread of a drifting signal, over about the last ``1 / rate`` batches."""
+    """Mean and spread of a drifting signal, over about the last ``horizon`` values."""
 
     moments: Tensor
     weight: Tensor
 
-    def __init__(self, shape: tuple[int, ...] = (), rate: float = 0.02) -> None:
+    def __init__(self, shape: tuple[int, ...] = (), horizon: int = 10_000) -> None:
         super().__init__()
-        self.rate = rate
+        self.horizon = horizon
         self.register_buffer("moments", torch.zeros(2, *shape))
         self.register_buffer("weight", torch.zeros(()))
 
     def update(self, values: Tensor) -> None:
         """Take a batch of ``[rows, *shape]`` into account."""
-        self.weight += self.rate * (1 - self.weight)
+        rate = -math.expm1(-len(values) / self.horizon)
+        self.weight += rate * (1 - self.weight)
         variance, mean = torch.var_mean(values, 0, correction=0)
-        self.moments.lerp_(torch.stack([mean, variance]), self.rate / self.weight)
+        self.moments.lerp_(torch.stack([mean, variance]), rate / self.weight)
 
     @property
     def mean(self) -> Tensor:

@@ -9,7 +9,7 @@ from torchrl.objectives import LossModule
 
 from benchmarl_explore.data.successes import EpisodeJudge
 from benchmarl_explore.objectives.intrinsic import IntrinsicReward
-from benchmarl_explore.objectives.team_q import TeamQLoss
+from benchmarl_explore.objectives.team_q import Lesson, TeamQLoss
 
 
 class TaskLoss(LossModule):
@@ -40,10 +40,19 @@ class TaskLoss(LossModule):
         """The reward of each of :meth:`learners`."""
         return [self.task_reward(windows)]
 
+    def lessons(self, windows: TensorDictBase) -> list[Lesson]:
+        """What each of :meth:`learners` learns from ``windows``."""
+        pairs = zip(self.learners(), self.rewards(windows), strict=True)
+        return [learner.lesson(windows, reward) for learner, reward in pairs]
+
     def forward(self, windows: TensorDictBase) -> TensorDictBase:
-        """One loss per learner. The exploiter's goes last, so its errors set priorities."""
-        jobs = reversed(list(zip(self.learners(), self.rewards(windows), strict=True)))
-        return TensorDict({q.out_keys[0]: q.loss(windows, reward) for q, reward in jobs}, [])
+        """One loss for each learner. The exploiter's errors set priorities."""
+        losses = {}
+        for learner, lesson in zip(self.learners(), self.lessons(windows), strict=True):
+            losses[learner.out_keys[0]], errors = learner.learn(lesson)
+            if learner is self.exploiter:
+                learner.write_priority(windows, errors)
+        return TensorDict(losses, [])
 
     def metrics(self) -> dict[str, float]:
         """What to log after a round of updates."""

@@ -14,11 +14,15 @@ class TargetUpdater:
     """
 
     def __init__(self, pairs: list[tuple[Tensor, Tensor]], tau: float, interval: int) -> None:
-        self.targets = [target for target, _ in pairs]
-        self.sources = [source for _, source in pairs]
+        self.follow(pairs)
         self.tau = tau
         self.interval = interval
         self.counter = 0
+
+    def follow(self, pairs: list[tuple[Tensor, Tensor]]) -> None:
+        """Act on these tensors from now on."""
+        self.targets = [target for target, _ in pairs]
+        self.sources = [source for _, source in pairs]
 
     @torch.no_grad()
     def step(self) -> None:

@@ -2,6 +2,7 @@
 
 from copy import deepcopy
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import torch
 from tensordict import NestedKey, TensorDict, TensorDictBase
@@ -29,6 +30,34 @@ class Backup:
     n_steps: int | None = None
     td_lambda: float = 0.0
     double_q: bool = True
+
+
+class Lesson(NamedTuple):
+    """A batch with everything worked out that does not depend on the networks' weights.
+
+    Each field starts with ``[windows, steps]``. For recurrent agents ``inputs`` and ``first``
+    have one more step, and ``next_inputs`` has none.
+    """
+
+    inputs: Tensor
+    next_inputs: Tensor
+    first: Tensor
+    state: Tensor
+    next_state: Tensor
+    next_mask: Tensor
+    """Has no steps when every action is legal."""
+    action: Tensor
+    reward: Tensor
+    discount: Tensor
+    valid: Tensor
+    weight: Tensor
+    """Each step's importance. It is zero where the step is not valid."""
+
+    def split(self, windows: int) -> list["Lesson"]:
+        """Batches of so many windows each."""
+        return [
+            Lesson(*part) for part in zip(*(field.split(windows) for field in self), strict=True)
+        ]
 
 
 class TeamQLoss(LossModule):
@@ -95,14 +124,9 @@ class TeamQLoss(LossModule):
         """What this loss trains."""
         return [*self.agents.body.parameters(), *self.mixer.parameters()]
 
-    def target_pairs(self) -> list[tuple[Tensor, Tensor]]:
-        """Each target tensor with the online tensor that it follows."""
-        pairs = ((self.target_body, self.agents.body), (self.target_mixer, self.mixer))
-        return [
-            pair
-            for target, online in pairs
-            for pair in zip(target.parameters(), online.parameters(), strict=True)
-        ]
+    def target_parameters(self) -> list[nn.Parameter]:
+        """Their targets, in the same order."""
+        return [*self.target_body.parameters(), *self.target_mixer.parameters()]
 
     def steps(self, windows: TensorDictBase) -> int:
         """How many steps of each window this loss reads."""
@@ -110,11 +134,21 @@ class TeamQLoss(LossModule):
 
     def forward(self, windows: TensorDictBase) -> TensorDictBase:
         """The loss on the reward in ``windows``."""
-        loss = self.loss(windows, windows.get(self.tensor_keys.reward))
+        loss, errors = self.learn(self.lesson(windows, windows.get(self.tensor_keys.reward)))
+        self.write_priority(windows, errors)
         return TensorDict({self.out_keys[0]: loss}, [])
 
-    def loss(self, windows: TensorDictBase, reward: Tensor) -> Tensor:
-        """The loss on ``reward``, which covers at least :meth:`steps` steps of each window."""
+    def write_priority(self, windows: TensorDictBase, errors: Tensor) -> None:
+        """Give prioritised windows their mean absolute error."""
+        keys = self.tensor_keys
+        if keys.weight in windows.keys(True):
+            valid = windows.get(keys.valid)[:, : errors.shape[1]]
+            mean = (errors.abs() * valid).sum(1, keepdim=True) / valid.sum(1, keepdim=True)
+            windows.set(keys.priority, mean.expand(windows.shape))
+
+    @torch.no_grad()
+    def lesson(self, windows: TensorDictBase, reward: Tensor) -> Lesson:
+        """Prepare ``windows``. ``reward`` covers at least :meth:`steps` steps of each."""
         keys, backup, steps = self.tensor_keys, self.backup, self.steps(windows)
         reward = reward[:, :steps]
         terminated, valid = (windows.get(key)[:, :steps] for key in (keys.terminated, keys.valid))
@@ -122,55 +156,57 @@ class TeamQLoss(LossModule):
         rows = [windows.get(key, None) for key in wanted]
         if backup.n_steps is None:
             discount = backup.gamma * ~terminated
-            first = windows.get(keys.step) == 0
         else:
             # Only the first row and the one to bootstrap from go through the networks.
             total, decay, length = returns.n_step_transition(
                 reward, terminated, valid, backup.gamma
             )
-            window = torch.arange(len(length), device=length.device).unsqueeze(1)
-            ends = torch.stack([torch.zeros_like(length), length], 1)
-            rows = [None if field is None else field[window, ends] for field in rows]
-            reward, discount, valid, first = total[:, None], decay[:, None], valid[:, :1], None
-        action = windows.get(keys.action)[:, : valid.shape[1]]
-        value, next_value = self._team_values(*rows, action=action, first=first)
-        target = returns.lambda_returns(reward, discount, next_value, valid, backup.td_lambda)
-        error = (value - target) * valid
-        squared = error.square()
-        if (weight := windows.get(keys.weight, None)) is not None:
-            squared = squared * weight[:, :1]
-            mean_error = error.detach().abs().sum(1, keepdim=True) / valid.sum(1, keepdim=True)
-            windows.set(keys.priority, mean_error.expand(windows.shape))
-        return squared.sum() / valid.sum()
-
-    def _team_values(
-        self,
-        observation: Tensor,
-        last_action: Tensor,
-        state: Tensor | None,
-        mask: Tensor | None,
-        action: Tensor,
-        first: Tensor | None,
-    ) -> tuple[Tensor, Tensor]:
-        """The value of each step's joint action, and the target value of what it reached."""
-        body = self.agents.body
+            start = torch.arange(len(length), device=length.device) * windows.shape[1]
+            ends = torch.cat([start, start + length])
+            rows = [None if field is None else _pairs(field, ends) for field in rows]
+            reward, discount, valid = total[:, None], decay[:, None], valid[:, :1]
+        observation, last_action, state, mask = rows
         state = observation.flatten(-2) if state is None else state
         inputs = self.agents.inputs(observation, last_action, state)
         state = self.state(state)
-        hidden = inputs.new_zeros(len(inputs), inputs.shape[2], body.hidden_size)
-        if body.hidden_size:
-            online = body(inputs, hidden, first)[0]
-            values, online_next = online[:, :-1], online[:, 1:].detach()
-            with torch.no_grad():
-                target_next = self.target_body(inputs, hidden, first)[0][:, 1:]
-        else:
-            values = body(inputs[:, :-1].contiguous(), hidden, None)[0]
-            with torch.no_grad():
-                after = inputs[:, 1:].contiguous()
-                target_next = self.target_body(after, hidden, None)[0]
-                online_next = body(after, hidden, None)[0] if self.backup.double_q else target_next
+        recurrent = self.agents.body.hidden_size > 0
+        weight = windows.get(keys.weight, None)
+        return Lesson(
+            inputs if recurrent else inputs[:, :-1].contiguous(),
+            inputs[:, :0] if recurrent else inputs[:, 1:].contiguous(),
+            windows.get(keys.step) == 0,
+            state[:, :-1].contiguous(),
+            state[:, 1:].contiguous(),
+            valid[:, :0] if mask is None else mask[:, 1:],
+            windows.get(keys.action)[:, : valid.shape[1]],
+            reward,
+            discount,
+            valid,
+            valid.float() if weight is None else valid * weight[:, :1],
+        )
+
+    def learn(self, lesson: Lesson) -> tuple[Tensor, Tensor]:
+        """The loss, and each step's TD error."""
+        body, double_q = self.agents.body, self.backup.double_q
+        values = body.unroll(lesson.inputs, lesson.first)
         with torch.no_grad():
-            chooser = online_next if self.backup.double_q else target_next
-            best = actions.greedy(chooser, None if mask is None else mask[:, 1:])
-            next_value = self.target_mixer(actions.chosen(target_next, best), state[:, 1:])
-        return self.mixer(actions.chosen(values, action), state[:, :-1]), next_value
+            if body.hidden_size:  # One unroll serves the values and the choice of next action.
+                target = self.target_body.unroll(lesson.inputs, lesson.first)[:, 1:]
+                chooser = values[:, 1:] if double_q else target
+            else:
+                target = self.target_body.unroll(lesson.next_inputs, lesson.first)
+                chooser = body.unroll(lesson.next_inputs, lesson.first) if double_q else target
+            best = actions.greedy(chooser, lesson.next_mask if lesson.next_mask.numel() else None)
+            next_value = self.target_mixer(actions.chosen(target, best), lesson.next_state)
+            goal = returns.lambda_returns(
+                lesson.reward, lesson.discount, next_value, lesson.valid, self.backup.td_lambda
+            )
+            weight = lesson.weight / lesson.valid.sum()
+        # Gathering ignores the last row of a recurrent unroll, which has no action.
+        errors = self.mixer(actions.chosen(values, lesson.action), lesson.state) - goal
+        return (errors.square() * weight).sum(), errors.detach()
+
+
+def _pairs(field: Tensor, ends: Tensor) -> Tensor:
+    """``[windows, 2, ...]`` from flat row numbers: all the first ones, then all the second."""
+    return field.flatten(0, 1).index_select(0, ends).unflatten(0, (2, -1)).transpose(0, 1)

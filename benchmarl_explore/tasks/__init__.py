@@ -2,14 +2,38 @@
 
 from importlib.util import find_spec
 
-from benchmarl.environments import TaskClass, VmasClass, task_config_registry
+from benchmarl.environments import (
+    PettingZooClass,
+    Smacv2Class,
+    TaskClass,
+    VmasClass,
+    task_config_registry,
+)
 
-from benchmarl_explore.tasks.base import SUCCESS, ExploreTask, TaskList
+from benchmarl_explore.tasks.base import SUCCESS, ExploreTask
+from benchmarl_explore.tasks.custom import CustomTask
 from benchmarl_explore.tasks.grid import GridTask
-from benchmarl_explore.tasks.vmas import VmasStockClass
+from benchmarl_explore.tasks.simulators import GrfTask, LbfTask, PettingZooStockClass, RwareTask
+from benchmarl_explore.tasks.smac import SmacSparseTask, SmacStockClass, Smacv2SparseTask
+from benchmarl_explore.tasks.smax import SmaxTask
+from benchmarl_explore.tasks.vmas import VmasSparseTask, VmasStockClass
 
-FAMILIES: list[type[TaskList]] = [GridTask]
-EXTENSIONS: dict[type[TaskClass], type[ExploreTask]] = {VmasClass: VmasStockClass}
+FAMILIES = [
+    GridTask,
+    SmaxTask,
+    Smacv2SparseTask,
+    SmacSparseTask,
+    GrfTask,
+    VmasSparseTask,
+    LbfTask,
+    RwareTask,
+    CustomTask,
+]
+EXTENSIONS: dict[type[TaskClass], type[ExploreTask]] = {
+    VmasClass: VmasStockClass,
+    Smacv2Class: SmacStockClass,
+    PettingZooClass: PettingZooStockClass,
+}
 STOCK_PACKAGES = {"magent": "magent2", "meltingpot": "meltingpot"}
 
 
@@ -36,4 +60,19 @@ def missing(task: TaskClass) -> str | None:
     )
 
 
-__all__ = ["SUCCESS", "ExploreTask", "GridTask", "extend", "missing", "register"]
+__all__ = [
+    "SUCCESS",
+    "CustomTask",
+    "ExploreTask",
+    "GrfTask",
+    "GridTask",
+    "LbfTask",
+    "RwareTask",
+    "SmacSparseTask",
+    "Smacv2SparseTask",
+    "SmaxTask",
+    "VmasSparseTask",
+    "extend",
+    "missing",
+    "register",
+]

@@ -94,9 +94,21 @@ class ExploreTask(TaskClass):
 class TaskList(Task):
     """An enum of tasks whose defaults are in this package's ``conf/task``."""
 
-    def get_from_yaml(self, path: str | None = None) -> TaskClass:
-        """The task with its default config, changed by the file at ``path`` if there is one."""
+    @staticmethod
+    def of(name: str, kind: type[ExploreTask]) -> Any:
+        """The enum with a member for each YAML file of a family, such as ``SmaxTask["3M"]``."""
+        files = sorted((yaml_files.CONF / "task" / kind.env_name()).glob("*.yaml"))
+        members: Any = dict.fromkeys(file.stem.upper() for file in files)
+        family: Any = TaskList(name, members, module=kind.__module__)
+        family.associated_class = staticmethod(lambda: kind)
+        return family
+
+    def defaults(self, path: str | None = None) -> dict[str, Any]:
+        """The default config, changed by the file at ``path`` if there is one."""
         default = yaml_files.CONF / "task" / self.env_name() / f"{self.name.lower()}.yaml"
         layers = [yaml_files.read(file, "task") for file in (default, path) if file is not None]
-        config = OmegaConf.to_container(OmegaConf.merge(*layers), resolve=True)
-        return self.get_task(cast(dict[str, Any], config))
+        return cast(dict[str, Any], OmegaConf.to_container(OmegaConf.merge(*layers), resolve=True))
+
+    def get_from_yaml(self, path: str | None = None) -> TaskClass:
+        """The task with :meth:`defaults`."""
+        return self.get_task(self.defaults(path))

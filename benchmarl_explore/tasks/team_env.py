@@ -21,6 +21,13 @@ def done_spec() -> Composite:
     return Composite({name: flag_spec() for name in ("done", "terminated", "truncated")})
 
 
+def resetting(env: EnvBase, data: TensorDictBase | None) -> Tensor:
+    """Which environments a call to ``_reset`` is about, ``[*batch, 1]``."""
+    chosen = None if data is None else data.get("_reset", None)
+    everyone = torch.ones(*env.batch_size, 1, dtype=torch.bool, device=env.device)
+    return everyone if chosen is None else chosen
+
+
 class TeamEnv(EnvBase):
     """Declares the specs, and packs tensors to match them.
 
@@ -55,12 +62,23 @@ class TeamEnv(EnvBase):
         self.full_reward_spec_unbatched = Composite(reward=Unbounded((1,))).to(device)
         self.full_done_spec_unbatched = done_spec().to(device)
 
-    def resetting(self, data: TensorDictBase | None) -> Tensor:
-        """Which environments a call to ``_reset`` is about, ``[*batch, 1]``."""
-        chosen = None if data is None else data.get("_reset", None)
-        if chosen is None:
-            return torch.ones(*self.batch_size, 1, dtype=torch.bool, device=self.device)
-        return chosen
+    def step_and_maybe_reset(
+        self, tensordict: TensorDictBase
+    ) -> tuple[TensorDictBase, TensorDictBase]:
+        """TorchRL's method, without its checks: ``restart`` already describes every environment."""
+        after = self._step(tensordict)
+        done = after.get("done")
+        current = self.restart(done) if done.any() else after.exclude("reward")
+        if (preset := tensordict.get("next", None)) is not None:
+            after.update(preset)
+        return tensordict.set("next", after), current
+
+    def restart(self, chosen: Tensor) -> TensorDictBase:
+        """Start new episodes where ``chosen``, ``[*batch, 1]``. Returns what all the teams see."""
+        raise NotImplementedError
+
+    def _reset(self, tensordict: TensorDictBase | None = None) -> TensorDictBase:
+        return self.restart(resetting(self, tensordict))
 
     def pack(
         self,

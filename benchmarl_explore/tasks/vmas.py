@@ -9,7 +9,7 @@ from torch import Tensor
 from torchrl.envs import EnvBase, Transform
 
 from benchmarl_explore.tasks import snapshot
-from benchmarl_explore.tasks.base import ExploreTask
+from benchmarl_explore.tasks.base import ExploreTask, TaskList
 from benchmarl_explore.tasks.outcome import Outcome
 
 _ENDS_ONLY_ON_SUCCESS = (
@@ -25,20 +25,29 @@ SUCCEEDED: dict[str, Callable[[Any], Tensor]] = {
     "give_way": lambda scenario: scenario.goal_reached,
     "football": lambda scenario: scenario._sparse_reward_blue > 0,
 }
+_MOTION = ["x", "y", "vx", "vy"]
+_BALL = ["force_x", "force_y", "from_ball_x", "from_ball_y", "from_ball_vx", "from_ball_vy"]
+OBSERVED = {
+    "dispersion": _MOTION,
+    "give_way": _MOTION,
+    "dropout": [*_MOTION, "to_goal_x", "to_goal_y", "goal_eaten"],
+    "navigation": [*_MOTION, "from_goal_x", "from_goal_y"],
+    "football": [*_BALL, "ball_from_goal_x", "ball_from_goal_y"],
+}
 
 
 class VmasOutcome(Outcome):
     """Asks the scenario whether an episode ended by its rules or by the clock."""
 
-    def __init__(self, name: str) -> None:
-        super().__init__(has_success=name in SUCCEEDED)
-        self.name = name
+    def __init__(self, succeeded: Callable[[Any], Tensor] | None) -> None:
+        super().__init__(has_success=succeeded is not None)
+        self.succeeded = succeeded
 
     def judge(self, after: TensorDictBase) -> tuple[Tensor, Tensor]:
         """See :meth:`Outcome.judge`."""
         scenario = self.parent.base_env.scenario
         over = scenario.done()
-        return over, SUCCEEDED[self.name](scenario) if self.has_success else over
+        return over, over if self.succeeded is None else self.succeeded(scenario)
 
 
 class VmasStockClass(ExploreTask):
@@ -52,7 +61,17 @@ class VmasStockClass(ExploreTask):
 
     def get_env_transforms(self, env: EnvBase) -> list[Transform]:
         """Tell time-outs from termination, and report success where the scenario defines it."""
-        return [VmasOutcome(self.name.lower())]
+        return [VmasOutcome(SUCCEEDED.get(self.name.lower()))]
+
+    def feature_names(self, env: EnvBase) -> list[str] | None:
+        """The leading entries of each agent's observation by name, and the rest by number."""
+        (group, agents), *others = self.group_map(env).items()
+        if others or self.name.lower() not in OBSERVED or self.config.get("dict_obs"):
+            return None
+        size = env.full_observation_spec[group, "observation"].shape[-1]
+        known = OBSERVED[self.name.lower()]
+        own = known + [f"obs_{index}" for index in range(len(known), size)]
+        return [f"{agent}_{name}" for agent in agents for name in own]
 
     def save_env(self, env: EnvBase) -> dict[str, Any]:
         """Every tensor of the world and the scenario."""
@@ -67,3 +86,15 @@ class VmasStockClass(ExploreTask):
     def env_name() -> str:
         """The family's folder in ``conf/task``."""
         return "vmas"
+
+
+class VmasSparseClass(VmasStockClass):
+    """A VMAS task without its shaping rewards."""
+
+    @staticmethod
+    def env_name() -> str:
+        """The family's folder in ``conf/task``."""
+        return "vmas_sparse"
+
+
+VmasSparseTask = TaskList.of("VmasSparseTask", VmasSparseClass)

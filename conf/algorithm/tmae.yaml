@@ -9,7 +9,7 @@ name: tmae
 bonuses:
   counts:
     _target_: benchmarl_explore.bonuses.SubspaceCount
-    subspaces: features # features, pairs, or a mapping from names to lists of features
+    subspaces: auto # auto, features, pairs, or a mapping from names to lists of features
     bins: 32
 
 weighting:

@@ -1,12 +1,8 @@
 defaults:
-  - offline
+  - common
   - _self_
 
-lr: 0.0005
 gamma: 0.97
-clip_grad_val: 10
-polyak_tau: 0.01
-exploration_eps_init: 1.0
 exploration_eps_end: 0.1
 exploration_anneal_frames: 20_000
 max_n_frames: 400_000

@@ -33,14 +33,4 @@ class GridClass(ExploreTask):
         return "grid"
 
 
-class GridTask(TaskList):
-    """The grid tasks."""
-
-    PUSH_BOX = None
-    PASS = None
-    SECRET_ROOM = None
-
-    @staticmethod
-    def associated_class() -> type[GridClass]:
-        """The class of these tasks."""
-        return GridClass
+GridTask = TaskList.of("GridTask", GridClass)

@@ -26,6 +26,7 @@ class GridEnv(TeamEnv):
         require(max_steps > 0, "task.max_steps", max_steps, "positive")
         rules = RULES[name]()
         super().__init__((num_envs,), device, 2, 4, len(rules.features), rules.features)
+        self.state_extent = [1 if "door" in name else rules.size - 1 for name in rules.features]
         self.rules = rules.to(device)
         self.max_steps = max_steps
         self.start = torch.tensor(rules.start, device=device)
@@ -36,8 +37,8 @@ class GridEnv(TeamEnv):
         state = self.cells.float()
         return torch.stack([state, state], 1), state
 
-    def _reset(self, tensordict: TensorDictBase | None = None) -> TensorDictBase:
-        chosen = self.resetting(tensordict)
+    def restart(self, chosen: torch.Tensor) -> TensorDictBase:
+        """See :meth:`TeamEnv.restart`."""
         self.cells = torch.where(chosen, self.start, self.cells)
         self.steps = self.steps.masked_fill(chosen, 0)
         return self.pack(*self._views())

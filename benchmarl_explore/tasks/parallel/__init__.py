@@ -1,0 +1,1 @@
+"""Simulators written in Python, all behind PettingZoo's parallel interface and one adapter."""

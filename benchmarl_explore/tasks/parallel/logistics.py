@@ -1,0 +1,118 @@
+"""Level-based foraging and the warehouse: Gymnasium environments with tuple spaces."""
+
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from benchmarl_explore.errors import unknown
+from benchmarl_explore.tasks.parallel.team import TeamSimulator
+
+
+class TupleSimulator(TeamSimulator):
+    """The team's reward is the sum of the agents'. Their time limits are left to the adapter."""
+
+    package: str
+
+    def __init__(self, env_id: str, **settings: Any) -> None:
+        import_module(self.package)
+        own = [
+            key
+            for key, spec in gymnasium.registry.items()
+            if str(spec.entry_point).startswith(self.package)
+        ]
+        if env_id not in own:
+            raise unknown("task.env_id", env_id, own)
+        self.env: Any = gymnasium.make(env_id, disable_env_checker=True, **settings).unwrapped
+        super().__init__(self.env.observation_space.spaces, int(self.env.action_space[0].n))
+        self.paid = 0.0
+
+    def outcome(self) -> tuple[bool, bool]:
+        """Termination, and success so far."""
+        raise NotImplementedError
+
+    def begin(self, seed: int) -> Sequence[Any]:
+        """See :meth:`TeamSimulator.begin`."""
+        self.paid = 0.0
+        return tuple(self.env.reset(seed=seed)[0])
+
+    def advance(self, actions: list[int]) -> tuple[Sequence[Any], float, bool, bool]:
+        """See :meth:`TeamSimulator.advance`."""
+        observed, rewards, *_ = self.env.step(actions)
+        self.paid += sum(rewards)
+        return observed, sum(rewards), *self.outcome()
+
+    def render(self) -> Any:
+        """The package's picture, which needs a display."""
+        self.env.render_mode = "rgb_array"
+        try:
+            return self.env.render()
+        finally:
+            self.env.render_mode = None
+
+    def close(self) -> None:
+        """Close the renderer."""
+        self.env.close()
+
+
+class Foraging(TupleSimulator):
+    """Success is to collect all the food."""
+
+    package = "lbforaging"
+
+    def __init__(self, env_id: str) -> None:
+        super().__init__(env_id)
+        things = [*(f"food_{i}" for i in range(self.env.max_num_food)), *self.agents]
+        self.state_feature_names = [
+            f"{thing}_{part}" for thing in things for part in ("y", "x", "level")
+        ]
+
+    def begin(self, seed: int) -> Sequence[Any]:
+        """See :meth:`TeamSimulator.begin`."""
+        for player in self.env.players:  # Spawning avoids old positions, so they would leak in.
+            player.position = None
+        observed = super().begin(seed)
+        self.food = np.argwhere(self.env.field)
+        return observed
+
+    def state(self) -> np.ndarray:
+        """Each food keeps its place in the state, with level zero once it is collected."""
+        food = [(y, x, self.env.field[y, x]) for y, x in self.food]
+        food += [(-1, -1, 0)] * (self.env.max_num_food - len(food))
+        return np.array(food + [(*player.position, player.level) for player in self.env.players])
+
+    def outcome(self) -> tuple[bool, bool]:
+        """Both are that no food is left."""
+        cleared = not self.env.field.any()
+        return cleared, cleared
+
+
+class Warehouse(TupleSimulator):
+    """It never terminates. Success is to deliver at least one shelf."""
+
+    package = "rware"
+
+    def __init__(self, env_id: str) -> None:
+        super().__init__(env_id)
+        own = [
+            f"{agent}_{part}" for agent in self.agents for part in ("x", "y", "direction", "loaded")
+        ]
+        requests = range(self.env.request_queue_size)
+        self.state_feature_names = own + [f"request_{i}_{part}" for i in requests for part in "xy"]
+
+    def state(self) -> np.ndarray:
+        """The robots and the requested shelves."""
+        robots = [(a.x, a.y, a.dir.value, a.carrying_shelf is not None) for a in self.env.agents]
+        return np.concatenate(
+            [np.ravel(robots), np.ravel([(s.x, s.y) for s in self.env.request_queue])]
+        )
+
+    def outcome(self) -> tuple[bool, bool]:
+        """See the class."""
+        return False, self.paid > 0
+
+    def render(self) -> Any:
+        """The package's picture, which needs a display."""
+        return self.env.render(mode="rgb_array")

@@ -1,0 +1,143 @@
+"""The families that run Python simulators: PettingZoo, foraging, the warehouse and football."""
+
+from collections.abc import Callable
+from functools import partial
+from importlib import import_module
+from typing import Any, ClassVar
+
+from benchmarl.environments import PettingZooClass
+from torchrl.envs import EnvBase
+
+from benchmarl_explore.errors import require
+from benchmarl_explore.tasks.base import ExploreTask, TaskList
+
+
+def _extra(name: str) -> str:
+    return f"run `pip install '.[{name}]'` in the checkout."
+
+
+class SimulatorTask(ExploreTask):
+    """A task behind :class:`ParallelEnvs`."""
+
+    def simulator(self) -> Any:
+        """Build one simulator."""
+        raise NotImplementedError
+
+    def options(self) -> dict[str, Any]:
+        """The arguments of ``ParallelEnvs`` that differ from its defaults."""
+        return {}
+
+    def get_env_fun(
+        self, num_envs: int, continuous_actions: bool, seed: int | None, device: str
+    ) -> Callable[[], EnvBase]:
+        """A batch of simulators or, with ``batched: false``, one that BenchMARL multiplies."""
+        from benchmarl_explore.tasks.parallel.env import ParallelEnvs
+
+        count = num_envs if self.config.get("batched", True) else None
+        limit = self.max_steps(None)
+        return partial(ParallelEnvs, self.simulator, count, seed, device, limit, **self.options())
+
+
+class PettingZooStockClass(SimulatorTask):
+    """A stock PettingZoo task. With discrete actions, our adapter replaces TorchRL's."""
+
+    packages: ClassVar = dict.fromkeys(
+        ("pettingzoo", "pygame"), f"PettingZoo: {_extra('pettingzoo')}"
+    )
+    supports_continuous_actions = PettingZooClass.supports_continuous_actions
+    supports_discrete_actions = PettingZooClass.supports_discrete_actions
+
+    def simulator(self) -> Any:
+        """An MPE scenario, whose state is its agents' observations."""
+        settings = dict(self.config)
+        name = settings.pop("task")
+        require(str(name).isidentifier(), "task.task", name, "the name of an MPE scenario")
+        env = import_module(f"pettingzoo.mpe.{name}").parallel_env(render_mode=None, **settings)
+        sizes = {agent: env.observation_space(agent).shape[0] for agent in env.possible_agents}
+        names = [f"{agent}_obs_{index}" for agent, size in sizes.items() for index in range(size)]
+        env.unwrapped.state_feature_names = names
+        env.unwrapped.render_mode = "rgb_array"
+        return env
+
+    def options(self) -> dict[str, Any]:
+        """BenchMARL's groups. These tasks have no notion of success."""
+        return {"by_name": True, "has_success": False}
+
+    def get_env_fun(
+        self, num_envs: int, continuous_actions: bool, seed: int | None, device: str
+    ) -> Callable[[], EnvBase]:
+        """See the class."""
+        task = PettingZooClass(self.name, self.config) if continuous_actions else super()
+        return task.get_env_fun(num_envs, continuous_actions, seed, device)  # type: ignore[no-any-return]
+
+    def max_steps(self, env: EnvBase) -> int:
+        """PettingZoo's name for the limit."""
+        return int(self.config["max_cycles"])
+
+    @staticmethod
+    def env_name() -> str:
+        """The family's folder in ``conf/task``."""
+        return "pettingzoo"
+
+
+class LbfClass(SimulatorTask):
+    """Level-based foraging."""
+
+    packages: ClassVar = {"lbforaging": f"lbforaging: {_extra('lbf')}"}
+
+    def simulator(self) -> Any:
+        """One field."""
+        from benchmarl_explore.tasks.parallel.logistics import Foraging
+
+        return Foraging(self.config["env_id"])
+
+    @staticmethod
+    def env_name() -> str:
+        """The family's folder in ``conf/task``."""
+        return "lbf"
+
+
+class RwareClass(SimulatorTask):
+    """The multi-robot warehouse."""
+
+    packages: ClassVar = {"rware": f"rware: {_extra('rware')}"}
+
+    def simulator(self) -> Any:
+        """One warehouse."""
+        from benchmarl_explore.tasks.parallel.logistics import Warehouse
+
+        return Warehouse(self.config["env_id"])
+
+    @staticmethod
+    def env_name() -> str:
+        """The family's folder in ``conf/task``."""
+        return "rware"
+
+
+class GrfClass(SimulatorTask):
+    """Google Research Football."""
+
+    packages: ClassVar = {
+        "gfootball": "the football engine: run `make install-grf` in the checkout."
+    }
+
+    def simulator(self) -> Any:
+        """One match."""
+        from benchmarl_explore.tasks.parallel.football import Football
+
+        settings = (self.config[name] for name in ("players", "opponents", "max_steps"))
+        return Football(self.name.lower(), *settings)
+
+    def has_render(self, env: EnvBase) -> bool:
+        """The engine's renderer needs a GPU context and allows one match in a process."""
+        return False
+
+    @staticmethod
+    def env_name() -> str:
+        """The family's folder in ``conf/task``."""
+        return "grf"
+
+
+LbfTask = TaskList.of("LbfTask", LbfClass)
+RwareTask = TaskList.of("RwareTask", RwareClass)
+GrfTask = TaskList.of("GrfTask", GrfClass)

@@ -1,0 +1,108 @@
+"""SMAX as one batched TorchRL environment."""
+
+from typing import Any
+
+import jax
+import numpy as np
+import torch
+from PIL import Image, ImageDraw
+from tensordict import TensorDictBase
+from torch import Tensor
+
+from benchmarl_explore.errors import require
+from benchmarl_explore.tasks.smax.simulator import battles
+from benchmarl_explore.tasks.team_env import TeamEnv
+
+PIXELS = 12
+
+
+def feature_names(raw: Any) -> list[str]:
+    """The entries of SMAX's world state."""
+    own = ["health", "x", "y", "cooldown", *(f"is_{kind}" for kind in raw.unit_type_names)]
+    units = raw.all_agents
+    per_unit = [f"{unit}_{feature}" for unit in units for feature in own]
+    return per_unit + [f"{unit}_{feature}" for feature in ("team", "type") for unit in units]
+
+
+class SmaxEnv(TeamEnv):
+    """A batch of battles on one map.
+
+    Args:
+        name: the map.
+        dense_reward: pay for damage, as SMAX does, instead of for deaths and the win.
+        max_steps: the steps after which a battle is truncated.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        num_envs: int,
+        seed: int = 0,
+        device: str = "cpu",
+        dense_reward: bool = False,
+        max_steps: int = 100,
+    ) -> None:
+        require(max_steps > 0, "task.max_steps", max_steps, "positive")
+        self.battles = battles(name, dense_reward, max_steps)
+        raw = self.battles.raw
+        agents, actions, size = raw.num_allies, raw.num_ally_actions, raw.obs_size
+        super().__init__(
+            (num_envs,), device, agents, actions, size, feature_names(raw), masked=True
+        )
+        self._sizes = [agents * size, raw.state_size, agents * actions]
+        self._set_seed(seed)
+
+    def _set_seed(self, seed: int | None) -> None:
+        self._seed = seed or 0
+        self.carry: Any = None
+
+    def _unpack(self, rows: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        observation, state, mask = rows.split(self._sizes, 1)
+        shape = (self.n_agents, -1)
+        return observation.unflatten(1, shape), state, mask.bool().unflatten(1, shape)
+
+    def _tensor(self, array: jax.Array) -> Tensor:
+        return torch.from_numpy(np.array(array)).to(self.device)
+
+    def restart(self, chosen: Tensor) -> TensorDictBase:
+        """See :meth:`TeamEnv.restart`."""
+        if self.carry is None:
+            keys = np.random.SeedSequence(self._seed).generate_state(2 * len(chosen))
+            self.carry, rows = self.battles.start(jax.device_put(keys.reshape(-1, 2)))
+            self.rows = self._tensor(rows)
+        else:
+            fresh, rows = self.battles.start(self.carry[0])
+            self.carry = self.battles.restart(self.carry, fresh, chosen.cpu().numpy())
+            self.rows = torch.where(chosen, self._tensor(rows), self.rows)
+        return self.pack(*self._unpack(self.rows))
+
+    def _step(self, tensordict: TensorDictBase) -> TensorDictBase:
+        action = tensordict.get(("agents", "action")).to("cpu", torch.int32).numpy()
+        self.carry, array = self.battles.step(self.carry, action)
+        self.rows, reward, flags = self._tensor(array).split([sum(self._sizes), 1, 3], 1)
+        over, timed_out, won = flags.bool().split(1, 1)
+        return self.pack(*self._unpack(self.rows), (reward, over, timed_out, won))
+
+    def get_arrays(self) -> list[Tensor]:
+        """Everything that decides what happens next."""
+        return [self.rows.contiguous(), *map(self._tensor, jax.tree.leaves(self.carry))]
+
+    def set_arrays(self, arrays: list[Tensor]) -> None:
+        """Take the result of :meth:`get_arrays`. The environment must have been reset."""
+        self.rows = arrays[0].to(self.device)
+        leaves = [jax.device_put(array.cpu().numpy()) for array in arrays[1:]]
+        self.carry = jax.tree.unflatten(jax.tree.structure(self.carry), leaves)
+
+    def render(self, mode: str = "rgb_array") -> np.ndarray:
+        """The first battle: allies blue, enemies orange, each filled as far as it is healthy."""
+        raw = self.battles.raw
+        image = Image.new("RGB", (raw.map_width * PIXELS, raw.map_height * PIXELS), "#f5f5f0")
+        draw = ImageDraw.Draw(image)
+        units = self._unpack(self.rows)[1][0, : len(raw.all_agents) * len(raw.own_features)]
+        for index, (health, x, y, *_) in enumerate(units.view(len(raw.all_agents), -1).tolist()):
+            if health > 0:
+                colour = "#0072b2" if index < raw.num_allies else "#d55e00"
+                box = [(centre + side) * PIXELS for side in (-0.6, 0.6) for centre in (x, y)]
+                draw.ellipse(box, outline=colour)
+                draw.pieslice(box, 0, 360 * health, fill=colour)
+        return np.asarray(image)

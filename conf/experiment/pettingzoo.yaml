@@ -1,0 +1,5 @@
+defaults:
+  - custom
+  - _self_
+
+gamma: 0.95

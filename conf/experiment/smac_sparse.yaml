@@ -1,0 +1,3 @@
+defaults:
+  - smacv2
+  - _self_

@@ -1,0 +1,3 @@
+defaults:
+  - vmas
+  - _self_

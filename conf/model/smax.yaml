@@ -1,0 +1,5 @@
+defaults:
+  - offline
+  - _self_
+
+num_cells: [64, 64]

@@ -1,0 +1,1 @@
+# Neither paper uses this task, so the defaults in conf/algorithm apply.

@@ -1,0 +1,4 @@
+players: [1, 7, 8, 9] # The controlled players of the left team.
+opponents: [0, 6, 7] # The observed players of the right team.
+max_steps: 150
+batched: false # One match in each process, with experiment.parallel_collection.

@@ -1,0 +1,2 @@
+env_id: Foraging-10x10-3p-3f-v3
+max_steps: 50

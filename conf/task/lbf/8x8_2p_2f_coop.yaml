@@ -1,0 +1,2 @@
+env_id: Foraging-8x8-2p-2f-coop-v3
+max_steps: 50

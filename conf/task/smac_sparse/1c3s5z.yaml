@@ -1,0 +1,2 @@
+map_name: 1c3s5z
+difficulty: "7"

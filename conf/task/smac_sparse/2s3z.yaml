@@ -1,0 +1,2 @@
+map_name: 2s3z
+difficulty: "7"

@@ -1,0 +1,2 @@
+map_name: 2s_vs_1sc
+difficulty: "7"

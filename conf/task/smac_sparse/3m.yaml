@@ -1,0 +1,2 @@
+map_name: 3m
+difficulty: "7"

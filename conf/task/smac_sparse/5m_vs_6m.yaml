@@ -1,0 +1,2 @@
+map_name: 5m_vs_6m
+difficulty: "7"

@@ -1,0 +1,2 @@
+map_name: 8m
+difficulty: "7"

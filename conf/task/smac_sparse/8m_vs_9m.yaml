@@ -1,0 +1,2 @@
+map_name: 8m_vs_9m
+difficulty: "7"

@@ -1,0 +1,2 @@
+map_name: MMM2
+difficulty: "7"

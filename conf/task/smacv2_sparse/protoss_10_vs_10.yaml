@@ -1,0 +1,2 @@
+defaults:
+  - /task/smacv2/protoss_10_vs_10@_here_

@@ -1,0 +1,2 @@
+dense_reward: false
+max_steps: 100

@@ -1,0 +1,5 @@
+defaults:
+  - /task/vmas/dropout@_here_
+  - _self_
+
+energy_coeff: 0.0

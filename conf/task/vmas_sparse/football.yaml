@@ -1,0 +1,5 @@
+defaults:
+  - /task/vmas/football@_here_
+  - _self_
+
+dense_reward: false
