@@ -14,7 +14,8 @@ from torchrl.modules import MLP
 
 from benchmarl_explore.data.layout import TeamLayout
 from benchmarl_explore.errors import UserError
-from benchmarl_explore.modules.agents import Body, FeedForward, Perceptron, Recurrent, Separate
+from benchmarl_explore.modules.agents import Body, FeedForward, Recurrent, Separate
+from benchmarl_explore.modules.perceptron import Perceptron
 
 NATIVE = (MlpConfig, GruConfig, LstmConfig)
 MLP_FIELDS = (

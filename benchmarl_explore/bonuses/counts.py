@@ -74,4 +74,4 @@ class SubspaceCount(Bonus):
 
     def score(self, batch: Transitions) -> Tensor:
         """``[batch, subspaces]``."""
-        return count_bonus(self.counts(batch.next_state))
+        return self.counts(batch.next_state, count_bonus(self.counts.visits))

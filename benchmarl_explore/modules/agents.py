@@ -44,14 +44,6 @@ class FeedForward(Body):
         return self.network(inputs)
 
 
-class Perceptron(nn.Sequential):
-    """Layers over the last dimension. They run on one matrix, which spares each a reshape."""
-
-    def forward(self, input: Tensor) -> Tensor:
-        """``[*, outputs]`` from ``[*, inputs]``."""
-        return super().forward(input.flatten(0, -2)).unflatten(0, input.shape[:-1])
-
-
 def _step(cell: nn.Module, inputs: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
     """A cell's output and next state. An LSTM's two states lie side by side."""
     if isinstance(cell, nn.GRUCell):

@@ -1,11 +1,11 @@
 """Hash counts over subspaces of the state."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import torch
 from torch import Tensor, nn
 
-MAX_SLOTS = 2**16
+MAX_SLOTS = 65_521  # A prime.
 
 
 class SubspaceCounts(nn.Module):
@@ -14,7 +14,7 @@ class SubspaceCounts(nn.Module):
     Nobody has to say what range a feature has. Its cells are as narrow as a power of two can
     be while ``bins`` of them cover the values seen. When the range outgrows them the width
     doubles and neighbours merge, so every past visit stays in the cell that contains it.
-    A subspace with up to 65,536 cells has a slot for each; a larger one is hashed.
+    A subspace with up to 65,521 cells has a slot for each; a larger one is hashed.
 
     Args:
         subspaces: the feature indices of each subspace.
@@ -30,29 +30,32 @@ class SubspaceCounts(nn.Module):
     visits: Tensor
     example: Tensor
     origin: Tensor
-    width: Tensor
     reach: Tensor
+    grid: Tensor
 
     def __init__(self, subspaces: Sequence[Sequence[int]], n_features: int, bins: int) -> None:
         super().__init__()
         self.bins = bins
+        radix = bins + 2  # A cell on each side takes the values beyond those seen.
         depth = max(map(len, subspaces))
+        self.hashed = radix**depth > MAX_SLOTS
+        self.singles = list(map(list, subspaces)) == [[index] for index in range(n_features)]
         members = torch.zeros(len(subspaces), depth, dtype=torch.long)
         stride = torch.zeros_like(members)
         generator = torch.Generator().manual_seed(0)
         for row, features in enumerate(subspaces):
             size = len(features)
             members[row, :size] = torch.tensor(features, dtype=torch.long)
-            if bins**size <= MAX_SLOTS:
-                stride[row, :size] = bins ** torch.arange(size)
+            if radix**size <= MAX_SLOTS:
+                stride[row, :size] = radix ** torch.arange(size)
             else:
-                stride[row, :size] = torch.randint(MAX_SLOTS, (size,), generator=generator) | 1
-        slots = torch.tensor([min(bins ** len(features), MAX_SLOTS) for features in subspaces])
+                stride[row, :size] = torch.randint(1, MAX_SLOTS, (size,), generator=generator)
+        slots = torch.tensor([min(radix ** len(features), MAX_SLOTS) for features in subspaces])
         fixed = {
             "members": members,
             "stride": stride,
             "slots": slots,
-            "offset": slots.cumsum(0) - slots,
+            "offset": (slots.cumsum(0) - slots).int(),
             "owner": torch.repeat_interleave(slots),
         }
         for name, value in fixed.items():
@@ -60,15 +63,26 @@ class SubspaceCounts(nn.Module):
         self.register_buffer("visits", torch.zeros(len(self.owner), dtype=torch.long))
         self.register_buffer("example", torch.zeros(len(self.owner), depth))
         self.register_buffer("origin", torch.zeros(n_features))
-        self.register_buffer("width", torch.zeros(n_features))
         self.register_buffer("reach", torch.zeros(2, n_features))
+        # For each feature, the cells in one unit and the number of the cell below the lowest.
+        self.register_buffer("grid", torch.zeros(2, n_features))
 
     def _cells(self, values: Tensor, features: Tensor | slice = slice(None)) -> Tensor:
-        return ((values - self.origin[features]) / self.width[features]).floor()
+        density, below = self.grid[:, features]
+        cells = (values - self.origin[features]).mul_(density).floor_().sub_(below)
+        return cells.clamp_(0, self.bins + 1).int()
 
-    def _slots(self, cells: Tensor, subspace: Tensor | slice = slice(None)) -> Tensor:
-        code = (cells.long() * self.stride[subspace]).sum(-1)
-        return self.offset[subspace] + code % self.slots[subspace]
+    def _combine(self, cells: Iterable[Tensor], subspace: Tensor | slice = slice(None)) -> Tensor:
+        """Slots, from the cells along each subspace's first feature, then its second, and so on."""
+        code = sum(own * stride for own, stride in zip(cells, self.stride[subspace].T, strict=True))
+        return self.offset[subspace] + (code % self.slots[subspace] if self.hashed else code)
+
+    def locate(self, states: Tensor) -> Tensor:
+        """The slots of ``[batch, features]`` states, ``[batch, subspaces]``."""
+        cells = self._cells(states)
+        if self.singles:
+            return cells.add_(self.offset)
+        return self._combine(cells.index_select(1, features) for features in self.members.T)
 
     def _add(self, slot: Tensor, visits: Tensor, values: Tensor) -> None:
         self.visits.index_add_(0, slot, visits)
@@ -81,29 +95,37 @@ class SubspaceCounts(nn.Module):
     @torch.no_grad()
     def update(self, states: Tensor) -> None:
         """Count a visit to each of ``[batch, features]`` states."""
-        if not self.width.any():
+        if not self.grid.any():
             self.origin.copy_(states[0])
         low, high = self.reach
         torch.minimum(low, states.amin(0) - self.origin, out=low)
         torch.maximum(high, states.amax(0) - self.origin, out=high)
         needed = torch.maximum((high - low) / (self.bins - 1), 1e-6 * self.origin.abs())
-        width = needed.clamp(min=1e-30).log2().ceil().exp2()
-        if (width != self.width).any():
-            self.width.copy_(width)
+        density = needed.clamp(min=1e-30).log2().ceil().neg().exp2()
+        grid = torch.stack([density, (low * density).floor() - 1])
+        if not grid.equal(self.grid):
+            self.grid.copy_(grid)
             used = self.visits.nonzero().squeeze(1)
             subspace, visits, values = self.owner[used], self.visits[used], self.example[used]
             self.visits.zero_()
             cells = self._cells(values, self.members[subspace])
-            self._add(self._slots(cells, subspace), visits, values)
-        slot = self._slots(self._cells(states)[:, self.members]).flatten()
+            self._add(self._combine(cells.T, subspace), visits, values)
+        slot = self.locate(states).flatten().long()
         self._add(slot, torch.ones_like(slot), states[:, self.members].flatten(0, 1))
 
-    def forward(self, states: Tensor) -> Tensor:
-        """Visits to the cells of ``[batch, features]`` states, ``[batch, subspaces]``."""
-        cells = self._cells(states)
-        low, high = (self.reach / self.width).floor()
-        inside = ((cells >= low) & (cells <= high))[:, self.members] | (self.stride == 0)
-        return self.visits[self._slots(cells.nan_to_num(0, 0, 0)[:, self.members])] * inside.all(-1)
+    def forward(self, states: Tensor, table: Tensor | None = None) -> Tensor:
+        """Visits to the cells of ``[batch, features]`` states, ``[batch, subspaces]``.
+
+        Args:
+            states: the states to look up.
+            table: a function of ``visits``, to read in its place.
+        """
+        slot = self.locate(states)
+        return (
+            (self.visits if table is None else table)
+            .index_select(0, slot.flatten())
+            .view(slot.shape)
+        )
 
     def seen(self, subspace: int) -> Tensor:
         """One value from each visited cell of a subspace, ``[cells, its features]``."""

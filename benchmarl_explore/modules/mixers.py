@@ -1,6 +1,5 @@
 """From each agent's value to the team's."""
 
-import torch
 from torch import Tensor, nn
 
 
@@ -28,8 +27,8 @@ class MonotonicMixer(nn.Module):
         """``[*]`` from ``[*, agents]`` and a standardised ``[*, state]``."""
         shape = values.shape[:-1]
         values, state = values.flatten(0, -2), state.flatten(0, -2)
-        first, second, bias = self.trunk(state).relu().split(self.sizes, -1)
+        first, second, bias = self.trunk(state).relu_().split(self.sizes, -1)
         weight = self.first_weight(first).abs().view(*values.shape, -1)
         hidden = nn.functional.elu((values.unsqueeze(-1) * weight).sum(1) + self.first_bias(state))
-        mixed = torch.linalg.vecdot(hidden, self.second_weight(second).abs())
+        mixed = (hidden * self.second_weight(second).abs()).sum(-1)
         return (mixed + self.second_bias(bias).squeeze(-1)).view(shape)
