@@ -38,8 +38,8 @@ def parser() -> argparse.ArgumentParser:
         own.set_defaults(call=call)
         return own
 
-    def on_run(name: str, summary: str) -> argparse.ArgumentParser:
-        own = command(name, f"stored.{name}", summary)
+    def on_run(name: str, call: str, summary: str) -> argparse.ArgumentParser:
+        own = command(name, call, summary)
         own.add_argument("path", type=Path, metavar="RUN_DIR")
         own.add_argument(
             "--trust",
@@ -55,18 +55,35 @@ def parser() -> argparse.ArgumentParser:
     run.set_defaults(overrides=[])
     command("list", "listing.main", "show the algorithms and tasks, and what each needs")
 
-    resume = on_run("resume", "continue a run, or the unfinished runs of a sweep")
+    resume = on_run("resume", "resume.main", "continue a run, or the unfinished runs of a sweep")
     resume.usage = "benchmarl resume RUN_DIR [experiment.SETTING=VALUE ...] [--trust MODULE]"
     resume.set_defaults(overrides=[])
 
-    evaluate = on_run("evaluate", "play a run's newest checkpoint")
+    evaluate = on_run("evaluate", "stored.evaluate", "play a run's newest checkpoint")
     evaluate.add_argument("--episodes", type=int, help="default: as in training")
     evaluate.add_argument("--seed", type=int, default=0)
     evaluate.add_argument("--policy", choices=["exploiter", "explorer"], default="exploiter")
     evaluate.add_argument("--gif", type=Path, metavar="FILE", help="save the first episode")
 
-    export = on_run("export", "write the greedy policy in a form that needs only torch")
+    export = on_run(
+        "export", "stored.export", "write the greedy policy in a form that needs only torch"
+    )
     export.add_argument("--out", type=Path, metavar="DIR", help="default: RUN_DIR/export")
+
+    report = command("report", "report.main", "compare runs, ours or stock BenchMARL's")
+    report.add_argument("paths", type=Path, nargs="+", metavar="DIR")
+    report.add_argument("--format", dest="style", choices=["md", "csv", "latex"], default="md")
+    report.add_argument("--out", type=Path, metavar="DIR", help="also write figures and a web page")
+    report.add_argument("--baseline", help="default: qmix_plus, or else qmix")
+    report.add_argument(
+        "--last", type=int, default=3, help="evaluations in a final score (default: 3)"
+    )
+    report.add_argument(
+        "--threshold", type=float, default=0.8, help="success rate to reach (default: 0.8)"
+    )
+    report.add_argument(
+        "--return-threshold", type=float, help="the same for tasks scored by return"
+    )
     return top
 
 
@@ -91,7 +108,8 @@ def main(argv: list[str] | None = None) -> int:
     except Interrupted as stop:
         print(f"Stopped and saved. Continue with: benchmarl resume {stop.folder}", file=sys.stderr)
         return 128 + stop.number
-    except KeyboardInterrupt:
+    except KeyboardInterrupt as stop:
+        print(str(stop) or "Interrupted.", file=sys.stderr)
         return 130
     except (UserError, OSError) as error:
         if os.environ.get("BENCHMARL_TRACEBACK"):

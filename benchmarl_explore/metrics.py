@@ -7,7 +7,7 @@ from benchmarl.experiment.callback import Callback
 from tensordict import TensorDictBase
 from torch import Tensor
 
-from benchmarl_explore.tasks.base import SUCCESS
+from benchmarl_explore.tasks.base import SUCCESS, ExploreTask
 
 
 class SimHashCoverage:
@@ -47,6 +47,7 @@ class ExplorationMetrics(Callback):
         super().__init__()
         self.coverage = SimHashCoverage()
         self.totals: dict[str, int] = {}
+        self.visits: Tensor | None = None
 
     def _states(self, data: TensorDictBase) -> Tensor:
         experiment = self.experiment
@@ -57,14 +58,24 @@ class ExplorationMetrics(Callback):
             keys = sorted(key for key in observed if key[0] in experiment.group_map)
         states = torch.cat([data.get(key).reshape(data.numel(), -1).float() for key in keys], -1)
         # Hyperplanes through the origin hardly split states that all lie far to one side of it.
-        extent = getattr(experiment.test_env, "state_extent", None)
-        return states if extent is None else 2 * states / states.new_tensor(extent) - 1
+        if (frame := getattr(experiment.test_env, "state_frame", None)) is None:
+            return states
+        centre, scale = states.new_tensor(frame).T
+        return (states - centre) / scale
+
+    def _count_visits(self, after: TensorDictBase) -> None:
+        task, state = self.experiment.task, after.get("state", None)
+        if isinstance(task, ExploreTask) and state is not None:
+            visits = task.visits(self.experiment.test_env, state.reshape(after.numel(), -1))
+            if visits is not None:
+                self.visits = visits if self.visits is None else self.visits + visits
 
     def on_batch_collected(self, batch: TensorDictBase) -> None:
         """Count the states reached and the episodes that ended."""
         after, totals = batch.get("next"), self.totals
         done = after.get("done").reshape(batch.shape)
         totals["coverage"] = self.coverage.update(self._states(after).detach())
+        self._count_visits(after)
         totals["episodes"] = totals.get("episodes", 0) + int(done.sum())
         logs: dict[str, float] = {}
         if (success := after.get(SUCCESS, None)) is not None:
@@ -93,9 +104,14 @@ class ExplorationMetrics(Callback):
 
     def on_state_dict(self, state_dict: dict[str, Any]) -> None:
         """Save the counts."""
-        state_dict["exploration"] = {"seen": self.coverage.seen, "totals": self.totals}
+        state_dict["exploration"] = {
+            "seen": self.coverage.seen,
+            "totals": self.totals,
+            "visits": self.visits,
+        }
 
     def on_load_state_dict(self, state_dict: dict[str, Any]) -> None:
         """Restore the counts."""
         self.coverage.seen = state_dict["exploration"]["seen"].cpu().clone()
         self.totals = dict(state_dict["exploration"]["totals"])
+        self.visits = state_dict["exploration"]["visits"]

@@ -13,7 +13,8 @@ from benchmarl_explore.errors import UserError
 
 FORMAT = 1
 RECORD = "run.yaml"
-SUMMARY = "summary.json"
+SUMMARY = "summary.yaml"
+VISITS = "visits.npy"
 
 
 @contextmanager
@@ -40,6 +41,12 @@ def write_json(path: Path, value: Any) -> None:
     """Replace ``path`` with ``value`` as JSON."""
     with replacing(path) as file:
         file.write(json.dumps(value).encode())
+
+
+def write_yaml(path: Path, value: Any, durable: bool = False) -> None:
+    """Replace ``path`` with ``value`` as YAML."""
+    with replacing(path, durable) as file:
+        yaml.safe_dump(value, file, sort_keys=False, encoding="utf-8")
 
 
 def find_runs(path: Path) -> list[Path]:
@@ -76,4 +83,4 @@ def read_record(folder: Path) -> dict[str, Any]:
 def read_summary(folder: Path) -> dict[str, Any]:
     """How far a run has got. Empty before its first evaluation or checkpoint."""
     path = folder / SUMMARY
-    return dict(json.loads(path.read_bytes())) if path.is_file() else {}
+    return dict(yaml.load(path.read_bytes(), yaml.CSafeLoader)) if path.is_file() else {}

@@ -6,6 +6,7 @@ defaults:
   - model: for_task/${task}
   - model@critic_model: layers/mlp
   - paper: for_task/${task}
+  - override hydra/launcher: joblib
   - _self_
 
 seed: 0

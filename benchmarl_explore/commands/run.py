@@ -2,52 +2,32 @@
 
 import os
 import sys
-from dataclasses import is_dataclass
+from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
-from typing import Any, cast
 
 import hydra
-from benchmarl import hydra_config
 from benchmarl.environments import task_config_registry
 from hydra.core.hydra_config import HydraConfig
 from hydra.errors import HydraException, MissingConfigException
-from omegaconf import DictConfig, OmegaConf
+from hydra.types import RunMode
+from omegaconf import DictConfig
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
-from benchmarl_explore import run_folder
-from benchmarl_explore.commands import listing
+from benchmarl_explore.commands import jobs, listing
 from benchmarl_explore.commands.train import train
 from benchmarl_explore.errors import UserError, unknown
-from benchmarl_explore.experiment import ExploreExperiment, open_run
-
-
-def build(cfg: DictConfig, task_name: str) -> ExploreExperiment:
-    """The experiment that a composed config describes."""
-    task: Any = OmegaConf.to_object(cfg.task)
-    try:
-        models = [
-            hydra_config.load_model_config_from_hydra(cfg[key]) for key in ("model", "critic_model")
-        ]
-    except (TypeError, AttributeError, ImportError, ValueError) as error:
-        raise UserError(f"The model config is not valid: {str(error).splitlines()[0]}.") from error
-    for name in ("seed", "threads"):
-        if not isinstance(cfg[name], int):
-            raise UserError(f"{name}={cfg[name]} is not valid: it must be a whole number.")
-    return ExploreExperiment(
-        task=task_config_registry[task_name].get_task(vars(task) if is_dataclass(task) else task),
-        algorithm_config=hydra_config.load_algorithm_config_from_hydra(cfg.algorithm),
-        model_config=models[0],
-        critic_model_config=models[1],
-        seed=cfg.seed,
-        config=hydra_config.load_experiment_config_from_hydra(cfg.experiment),
-        threads=cfg.threads,
-        init_from=cfg.init_from,
-    )
 
 
 def job(cfg: DictConfig) -> None:
-    """Train one configuration."""
-    train(build(cfg, cast(str, HydraConfig.get().runtime.choices["task"])))
+    """Train one configuration, in the folder that Hydra gave it."""
+    hydra_config = HydraConfig.get()
+    task, folder = str(hydra_config.runtime.choices["task"]), Path(hydra_config.runtime.output_dir)
+    start = partial(jobs.open_job, cfg, task, folder)
+    if hydra_config.mode == RunMode.MULTIRUN:
+        jobs.run_in_sweep(start, " ".join(hydra_config.overrides.task))
+    else:
+        train(start())
 
 
 def _explain(error: Exception) -> UserError:
@@ -75,7 +55,9 @@ def main(overrides: list[str]) -> None:
     sys.argv = ["benchmarl run", *overrides]
     sys.path.append(os.getcwd())  # For the user's own bonuses and environments.
     os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then raises errors instead of printing them.
+    local_sweep = {"-m", "--multirun"} & set(overrides) and "hydra/launcher" not in str(overrides)
     try:
-        hydra.main("pkg://benchmarl_explore.conf", "run", version_base="1.3")(job)()
+        with jobs.sweeping() if local_sweep else nullcontext():
+            hydra.main("pkg://benchmarl_explore.conf", "run", version_base="1.3")(job)()
     except (HydraException, OmegaConfBaseException) as error:
         raise _explain(error) from error

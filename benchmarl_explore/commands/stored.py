@@ -1,4 +1,4 @@
-"""``benchmarl resume``, ``evaluate`` and ``export``: the commands on a stored run."""
+"""``benchmarl evaluate`` and ``benchmarl export``: the commands that only read a run."""
 
 import os
 import statistics
@@ -6,13 +6,8 @@ import sys
 from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
-from benchmarl.experiment import ExperimentConfig
-from omegaconf import OmegaConf
-from omegaconf.errors import OmegaConfBaseException
-
-from benchmarl_explore.commands.train import train
 from benchmarl_explore.errors import UserError, require
 from benchmarl_explore.experiment import ExploreExperiment, open_run
 from benchmarl_explore.experiment.explorer import play_explorer
@@ -21,32 +16,10 @@ from benchmarl_explore.experiment.logs import save_gif
 from benchmarl_explore.metrics import successes
 
 
-def parse_changes(overrides: Sequence[str]) -> dict[str, Any]:
-    """``experiment.NAME=VALUE`` arguments as typed values by name."""
-    for override in overrides:
-        if not override.startswith("experiment.") or "=" not in override:
-            raise UserError(f"'{override}' is not of the form experiment.NAME=VALUE.")
-    try:
-        given = OmegaConf.from_dotlist(list(overrides)).get("experiment", {})  # type: ignore[attr-defined]
-        typed = OmegaConf.to_container(
-            OmegaConf.merge(OmegaConf.structured(ExperimentConfig), given)
-        )
-    except OmegaConfBaseException as error:
-        raise UserError(f"experiment.{error.full_key}: {str(error).splitlines()[0]}") from error
-    return {name: cast(dict[str, Any], typed)[name] for name in given}
-
-
-def _open(
-    path: Path, changes: dict[str, Any], trust: Sequence[str], read_only: bool
-) -> ExploreExperiment:
+def _open(path: Path, changes: dict[str, Any], trust: Sequence[str]) -> ExploreExperiment:
     if trust:
         sys.path.append(os.getcwd())
-    return open_run(path, changes, trust, read_only=read_only)
-
-
-def resume(path: Path, overrides: Sequence[str], trust: Sequence[str]) -> None:
-    """Continue a run to its end."""
-    train(_open(path, parse_changes(overrides), trust, read_only=False))
+    return open_run(path, changes, trust, read_only=True)
 
 
 def evaluate(
@@ -56,7 +29,7 @@ def evaluate(
     require(episodes is None or episodes > 0, "--episodes", episodes, "positive")
     require(0 <= seed < 2**32, "--seed", seed, "between 0 and 2**32")
     changes = {} if episodes is None else {"evaluation_episodes": episodes}
-    with closing(_open(path, changes, trust, read_only=True)) as experiment:
+    with closing(_open(path, changes, trust)) as experiment:
         frames: list[Any] | None = None if gif is None else []
         if gif is not None and not experiment.task.has_render(experiment.test_env):
             raise UserError("This task has no renderer, so it cannot make a GIF.")
@@ -87,6 +60,6 @@ def evaluate(
 def export(path: Path, out: Path | None, trust: Sequence[str]) -> None:
     """Write the greedy policy of the newest checkpoint."""
     changes = {"train_device": "cpu", "sampling_device": "cpu"}
-    with closing(_open(path, changes, trust, read_only=True)) as experiment:
+    with closing(_open(path, changes, trust)) as experiment:
         for file in export_policies(experiment, out or experiment.folder_name / "export"):
             print(f"Wrote {file}")

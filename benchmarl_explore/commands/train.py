@@ -6,10 +6,10 @@ from benchmarl_explore.experiment import ExploreExperiment
 from benchmarl_explore.experiment.progress import describe
 
 
-def train(experiment: ExploreExperiment) -> None:
+def train(experiment: ExploreExperiment, progress: bool = True) -> None:
     """Train to the end, then print the result and where the files are."""
     logging.getLogger("torchrl").setLevel(logging.WARNING)
-    experiment.run()
+    experiment.run(progress)
     task = f"{experiment.environment_name}/{experiment.task_name}"
     result = describe(experiment.logger.latest, experiment.group_map, "eval")
     print(

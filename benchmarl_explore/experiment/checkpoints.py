@@ -29,6 +29,11 @@ def latest(folder: Path) -> Path:
     return files[-1]
 
 
+def resume_point(folder: Path) -> str | None:
+    """The ``restore_file`` that continues a run. None starts it again from its first frame."""
+    return str(latest(folder)) if listing(folder) else None
+
+
 def save(state: dict[str, Any], folder: Path, frames: int, keep: int | None) -> None:
     """Write a checkpoint, and only then remove all but the ``keep`` newest."""
     path = folder / "checkpoints" / f"checkpoint_{frames}.pt"

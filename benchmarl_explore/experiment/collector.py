@@ -72,7 +72,10 @@ class Collector:
                 step, current = self.env.step_and_maybe_reset(current)
                 played.append(step)
         self.current = current.detach()
-        return torch.stack(played, 1)
+        # Like TorchRL's collector, drop private keys. BenchMARL's recurrent models rely on it.
+        keys = played[0].keys(True, True)
+        private = [key for key in keys if (key if isinstance(key, str) else key[-1])[0] == "_"]
+        return torch.stack([step.exclude(*private) for step in played] if private else played, 1)
 
     def state_dict(self) -> dict[str, Any] | None:
         """The episodes under way, or None if the simulator cannot be saved."""

@@ -165,7 +165,7 @@ class ExploreExperiment(Experiment):
         """Whether every frame has been collected."""
         return bool(self.total_frames >= self.config.get_max_n_frames(self.on_policy))
 
-    def run(self) -> None:
+    def run(self, progress: bool = True) -> None:
         """Train to the end. On SIGINT or SIGTERM, save and raise :class:`Interrupted`."""
         if self.home.read_only:
             raise UserError("This run was opened read-only.")
@@ -175,7 +175,7 @@ class ExploreExperiment(Experiment):
             else:
                 randomness.set_state(self._random)
             total = self.config.get_max_n_frames(self.on_policy)
-            bar = Progress(self.algorithm_name, self.total_frames, total)
+            bar = Progress(self.algorithm_name, self.total_frames, total, progress)
             with bar, training.tuned_process(), signals.deferred() as received:
                 while not self.finished:
                     self._iteration(received)
@@ -186,7 +186,14 @@ class ExploreExperiment(Experiment):
 
     def _iteration(self, received: list[int]) -> None:
         config, before, start = self.config, self.total_frames, time.perf_counter()
-        timers = training.collect_and_learn(self)
+        try:
+            timers = training.collect_and_learn(self)
+        except Exception as error:
+            # Ctrl-C also reaches simulators in other processes, and collection then fails.
+            if not received or self.total_frames > before:
+                raise
+            self._save_experiment()
+            raise Interrupted(received[0], self.folder_name) from error
 
         def due(interval: int) -> bool:
             return interval > 0 and self.total_frames // interval > before // interval

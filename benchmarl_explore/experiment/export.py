@@ -8,7 +8,7 @@ from tensordict import NestedKey, TensorDict, TensorDictBase
 from torch import Tensor, nn
 from torchrl.envs import ExplorationType, set_exploration_type
 
-from benchmarl_explore.run_folder import write_json
+from benchmarl_explore.run_folder import write_yaml
 
 
 def _name(key: NestedKey) -> str:
@@ -47,7 +47,7 @@ class PlainPolicy(nn.Module):
 
 
 def export_policies(experiment: Any, folder: Path) -> list[Path]:
-    """Write ``GROUP.pt2`` for each group, and ``GROUP.json`` with the shapes of its inputs."""
+    """Write ``GROUP.pt2`` for each group, and ``GROUP.yaml`` with the shapes of its inputs."""
     example = experiment.test_env.reset().reshape(-1)[[0, 0, 0]].cpu()
     folder.mkdir(parents=True, exist_ok=True)
     paths = []
@@ -61,7 +61,7 @@ def export_policies(experiment: Any, folder: Path) -> list[Path]:
         shapes = {
             name: {"shape": list(x.shape[1:]), "dtype": str(x.dtype)} for name, x in inputs.items()
         }
-        write_json(folder / f"{group}.json", shapes)
+        write_yaml(folder / f"{group}.yaml", shapes)
     return paths
 
 

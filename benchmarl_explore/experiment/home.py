@@ -6,8 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
-import yaml
 from benchmarl.experiment import ExperimentConfig
 from filelock import FileLock, Timeout
 from hydra.core.hydra_config import HydraConfig
@@ -114,8 +114,7 @@ class Home:
             "versions": versions if current in versions else [*versions, current],
             "experiment": record.encode(arguments),
         }
-        with run_folder.replacing(self.folder / run_folder.RECORD, durable=True) as file:
-            file.write(yaml.safe_dump(content, sort_keys=False).encode())
+        run_folder.write_yaml(self.folder / run_folder.RECORD, content, durable=True)
         self.write_summary(experiment)
 
     def write_summary(self, experiment: Any) -> None:
@@ -126,4 +125,7 @@ class Home:
             "frames": experiment.total_frames,
             "seconds": round(experiment.total_time, 3),
         }
-        run_folder.write_json(self.folder / run_folder.SUMMARY, summary | metrics.totals)
+        if metrics.visits is not None:
+            with run_folder.replacing(self.folder / run_folder.VISITS) as file:
+                np.save(file, metrics.visits.numpy())
+        run_folder.write_yaml(self.folder / run_folder.SUMMARY, summary | metrics.totals)

@@ -23,8 +23,9 @@ def describe(latest: Mapping[str, float], groups: Collection[str], phase: str) -
 class Progress(tqdm):
     """A bar of frames. In a log file it writes rarely."""
 
-    def __init__(self, name: str, frames: int, total: int) -> None:
+    def __init__(self, name: str, frames: int, total: int, shown: bool) -> None:
         super().__init__(
+            disable=not shown,
             desc=name,
             initial=frames,
             total=total,

@@ -15,10 +15,23 @@ from benchmarl_explore.bonuses import Bonus, CausalWeighting
 from benchmarl_explore.errors import UserError, unknown
 
 TRUSTED = ("benchmarl", "benchmarl_explore", "torch.nn", "torch_geometric.nn")
-PACKAGES = (
-    "benchmarl-explore benchmarl torch torchrl tensordict hydra-core numpy vmas pettingzoo "
-    "jax jaxmarl smacv2 gfootball lbforaging rware"
-).split()
+PACKAGES = [
+    "benchmarl-explore",
+    "benchmarl",
+    "torch",
+    "torchrl",
+    "tensordict",
+    "hydra-core",
+    "numpy",
+    "vmas",
+    "pettingzoo",
+    "jax",
+    "jaxmarl",
+    "smacv2",
+    "gfootball",
+    "lbforaging",
+    "rware",
+]
 
 
 def versions() -> dict[str, str]:
@@ -93,10 +106,25 @@ class Decoder:
         key = f"{task.env_name()}/{name.lower()}"
         if _within(path, TRUSTED) and key not in task_config_registry:
             raise unknown("task", key, task_config_registry)
-        module = str(config.get("factory") or "").partition(":")[0]
-        if module and not _within(module, self.trust):
-            raise self._refuse(config["factory"], module)
+        self.check(config)
         return task
+
+    def check(self, value: Any) -> None:
+        """Refuse a plain config, as Hydra composes it, that names untrusted code."""
+        items = value.items() if isinstance(value, dict) else enumerate(value)
+        for key, item in items:
+            if isinstance(item, dict | list):
+                self.check(item)
+            elif key == "_target_":
+                self._find(str(item), (Bonus, CausalWeighting))
+            elif item and str(key).endswith("_class"):
+                self._find(str(item), torch.nn.Module)
+            elif (
+                item
+                and key == "factory"
+                and not _within(module := str(item).partition(":")[0], self.trust)
+            ):
+                raise self._refuse(item, module)
 
     def __call__(self, value: Any) -> Any:
         """Rebuild ``value``."""
@@ -120,5 +148,5 @@ class Decoder:
                 raise UserError(f"{path} is not a config class.")
             return kind(**own)
         if "_target_" in own:
-            self._find(str(own["_target_"]), (Bonus, CausalWeighting))
+            self.check(own)
         return own

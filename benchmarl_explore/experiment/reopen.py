@@ -61,7 +61,8 @@ def open_run(
         changes = {name: "cpu" for name in DEVICES if "cuda" in getattr(config, name)} | changes
     if read_only:
         changes |= {"buffer_device": "cpu", "loggers": [], "create_json": False}
-    started = read_only or checkpoints.listing(folder)
-    restore_file = str(checkpoints.latest(folder)) if started else None
+    restore_file = (
+        str(checkpoints.latest(folder)) if read_only else checkpoints.resume_point(folder)
+    )
     parts["config"] = replace(config, save_folder=None, restore_file=restore_file, **changes)
     return ExploreExperiment(**parts, callbacks=callbacks, folder=folder, read_only=read_only)

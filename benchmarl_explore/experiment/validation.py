@@ -17,17 +17,37 @@ from benchmarl_explore.errors import UserError, require, require_positive, requi
 from benchmarl_explore.tasks import missing
 
 LOGGERS = ("csv", "tensorboard", "wandb", "mlflow")
-POSITIVE = (
-    "lr adam_eps polyak_tau hard_target_update_frequency evaluation_interval evaluation_episodes "
-    "on_policy_collected_frames_per_batch on_policy_n_envs_per_worker on_policy_n_minibatch_iters "
-    "on_policy_minibatch_size off_policy_collected_frames_per_batch off_policy_n_envs_per_worker "
-    "off_policy_n_optimizer_steps off_policy_train_batch_size off_policy_memory_size"
-).split()
-POSITIVE_OR_NULL = "max_n_frames max_n_iters clip_grad_val keep_checkpoints_num".split()
-SHARES = "gamma polyak_tau exploration_eps_init exploration_eps_end off_policy_prb_beta".split()
-NOT_NEGATIVE = (
-    "checkpoint_interval off_policy_init_random_frames exploration_anneal_frames off_policy_prb_alpha"
-).split()
+POSITIVE = [
+    "lr",
+    "adam_eps",
+    "polyak_tau",
+    "hard_target_update_frequency",
+    "evaluation_interval",
+    "evaluation_episodes",
+    "on_policy_collected_frames_per_batch",
+    "on_policy_n_envs_per_worker",
+    "on_policy_n_minibatch_iters",
+    "on_policy_minibatch_size",
+    "off_policy_collected_frames_per_batch",
+    "off_policy_n_envs_per_worker",
+    "off_policy_n_optimizer_steps",
+    "off_policy_train_batch_size",
+    "off_policy_memory_size",
+]
+POSITIVE_OR_NULL = ["max_n_frames", "max_n_iters", "clip_grad_val", "keep_checkpoints_num"]
+SHARES = [
+    "gamma",
+    "polyak_tau",
+    "exploration_eps_init",
+    "exploration_eps_end",
+    "off_policy_prb_beta",
+]
+NOT_NEGATIVE = [
+    "checkpoint_interval",
+    "off_policy_init_random_frames",
+    "exploration_anneal_frames",
+    "off_policy_prb_alpha",
+]
 
 
 def check_settings(config: ExperimentConfig, algorithm: AlgorithmConfig, task: TaskClass) -> None:

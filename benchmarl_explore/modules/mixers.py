@@ -12,7 +12,11 @@ class SumMixer(nn.Module):
 
 
 class MonotonicMixer(nn.Module):
-    """QMIX, with two-layer hypernetworks whose first layers share one matrix product."""
+    """QMIX, with two-layer hypernetworks whose first layers share one matrix product.
+
+    That layer is normalised. Otherwise the mixing weights grow with the square of a state's
+    distance from the usual ones, and values diverge on the rare states that exploration finds.
+    """
 
     def __init__(self, n_agents: int, state_size: int, embed: int, hypernet: int) -> None:
         super().__init__()
@@ -27,7 +31,8 @@ class MonotonicMixer(nn.Module):
         """``[*]`` from ``[*, agents]`` and a standardised ``[*, state]``."""
         shape = values.shape[:-1]
         values, state = values.flatten(0, -2), state.flatten(0, -2)
-        first, second, bias = self.trunk(state).relu_().split(self.sizes, -1)
+        trunk = nn.functional.layer_norm(self.trunk(state), [self.trunk.out_features])
+        first, second, bias = trunk.relu_().split(self.sizes, -1)
         weight = self.first_weight(first).abs().view(*values.shape, -1)
         hidden = nn.functional.elu((values.unsqueeze(-1) * weight).sum(1) + self.first_bias(state))
         mixed = (hidden * self.second_weight(second).abs()).sum(-1)

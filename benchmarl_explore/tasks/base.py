@@ -6,6 +6,7 @@ from typing import Any, ClassVar, cast
 
 from benchmarl.environments import Task, TaskClass
 from omegaconf import OmegaConf
+from torch import Tensor
 from torchrl.data import Composite
 from torchrl.envs import EnvBase
 
@@ -31,6 +32,10 @@ class ExploreTask(TaskClass):
     def feature_names(self, env: EnvBase) -> Sequence[str | None] | None:
         """A name for each entry of the state. An entry named None is hidden from bonuses."""
         return getattr(env, "state_feature_names", None)
+
+    def visits(self, env: EnvBase, states: Tensor) -> Tensor | None:
+        """For a task on a map, how often ``[batch, features]`` states put each agent on each cell."""
+        return None
 
     def save_env(self, env: EnvBase) -> dict[str, Any] | None:
         """The simulator's state as tensors and plain values, or None if it cannot be saved."""

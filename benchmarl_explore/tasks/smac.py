@@ -102,9 +102,8 @@ class SmacStockClass(ExploreTask):
 
     def get_env_transforms(self, env: EnvBase) -> list[Transform]:
         """Tell time-outs from termination, and report wins."""
-        if env.batch_size:  # A batch of games answers with a list.
-            return [BattleOutcome(env.n_agents[0], env.n_enemies[0])]
-        return [BattleOutcome(env.n_agents, env.n_enemies)]
+        enemies = env.full_observation_spec["info", "dead_enemies"].space.high.max()
+        return [BattleOutcome(env.full_action_spec["agents"].shape[-1], int(enemies))]
 
     def feature_names(self, env: EnvBase) -> list[str | None]:
         """The game's names. Last actions would make every action look novel and influential."""

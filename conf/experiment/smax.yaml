@@ -7,7 +7,7 @@ max_n_frames: 600_000
 off_policy_n_envs_per_worker: 64
 off_policy_collected_frames_per_batch: 1600
 off_policy_n_optimizer_steps: 25
-off_policy_train_batch_size: 128
+off_policy_train_batch_size: 256
 off_policy_memory_size: 200_000
 on_policy_n_envs_per_worker: 60
 evaluation_interval: 40_000

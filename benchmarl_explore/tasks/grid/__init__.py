@@ -4,6 +4,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import torch
+from torch import Tensor
 from torchrl.envs import EnvBase
 
 from benchmarl_explore.tasks.base import ExploreTask, TaskList
@@ -18,6 +20,13 @@ class GridClass(ExploreTask):
     ) -> Callable[[], EnvBase]:
         """A batch of grids."""
         return partial(GridEnv, self.name.lower(), num_envs, device=device, **self.config)
+
+    def visits(self, env: EnvBase, states: Tensor) -> Tensor:
+        """``[agents, y, x]``."""
+        size = env.rules.size
+        x, y = states[:, :4].long().cpu().view(-1, 2, 2).unbind(-1)
+        cells = (torch.arange(2) * size + y) * size + x
+        return cells.flatten().bincount(minlength=2 * size * size).view(2, size, size)
 
     def save_env(self, env: EnvBase) -> dict[str, Any]:
         """Every grid's state and clock."""

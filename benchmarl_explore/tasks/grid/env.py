@@ -26,7 +26,8 @@ class GridEnv(TeamEnv):
         require(max_steps > 0, "task.max_steps", max_steps, "positive")
         rules = RULES[name]()
         super().__init__((num_envs,), device, 2, 4, len(rules.features), rules.features)
-        self.state_extent = [1 if "door" in name else rules.size - 1 for name in rules.features]
+        halves = (0.5 if "door" in name else (rules.size - 1) / 2 for name in rules.features)
+        self.state_frame = [(half, half) for half in halves]
         self.rules = rules.to(device)
         self.max_steps = max_steps
         self.start = torch.tensor(rules.start, device=device)

@@ -14,6 +14,8 @@ from benchmarl_explore.tasks.smax.simulator import battles
 from benchmarl_explore.tasks.team_env import TeamEnv
 
 PIXELS = 12
+# Centre and scale for coverage. Types and teams are left out: they hardly ever change.
+FRAMES = {"health": (0.5, 0.5), "x": (16, 8), "y": (16, 8), "cooldown": (0, 50)}
 
 
 def feature_names(raw: Any) -> list[str]:
@@ -49,6 +51,8 @@ class SmaxEnv(TeamEnv):
         super().__init__(
             (num_envs,), device, agents, actions, size, feature_names(raw), masked=True
         )
+        kinds = (str(name).rpartition("_")[2] for name in self.state_feature_names)
+        self.state_frame = [FRAMES.get(kind, (0, np.inf)) for kind in kinds]
         self._sizes = [agents * size, raw.state_size, agents * actions]
         self._set_seed(seed)
 

@@ -1,0 +1,39 @@
+PYTHON ?= python3
+BIN := .venv/bin
+GRF := gfootball==2.10.2
+WHEELS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/benchmarl_explore/wheels
+GRF_PACKAGES := cmake g++ libgl1-mesa-dev libegl1-mesa-dev libsdl2-dev libsdl2-image-dev \
+	libsdl2-ttf-dev libsdl2-gfx-dev libboost-python-dev libboost-thread-dev libboost-system-dev \
+	libboost-filesystem-dev
+SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
+
+.PHONY: install demo test lint install-grf
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	touch $@
+
+demo: install
+	$(BIN)/benchmarl run algorithm=tmae task=grid/push_box
+
+test: install
+	$(BIN)/pytest --numprocesses 2
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Debian or Ubuntu. The engine takes some minutes to compile, so its wheel is kept.
+install-grf: install
+	$(SUDO) apt-get update
+	$(SUDO) apt-get install --yes --no-install-recommends $(GRF_PACKAGES)
+	ls $(WHEELS)/gfootball-*.whl || { \
+		$(PYTHON) -m venv build/grf && . build/grf/bin/activate && \
+		pip install 'setuptools<66' wheel psutil && \
+		pip wheel --no-deps --no-build-isolation --wheel-dir $(WHEELS) $(GRF); }
+	$(BIN)/pip install $(WHEELS)/gfootball-*.whl six

@@ -1,0 +1,5 @@
+defaults:
+  - grid
+  - _self_
+
+max_n_frames: 300_000

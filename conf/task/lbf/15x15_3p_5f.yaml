@@ -1,2 +1,0 @@
-env_id: Foraging-15x15-3p-5f-v3
-max_steps: 50

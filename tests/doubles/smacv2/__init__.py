@@ -1,0 +1,1 @@
+"""Stands in for the smacv2 package, which needs StarCraft II."""

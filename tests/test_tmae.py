@@ -1,0 +1,151 @@
+import pytest
+import torch
+from support import algorithm_config, learn, scalars, toy, train, transitions
+from tensordict import TensorDict
+from torch.distributions import Categorical, kl_divergence
+from torch.testing import assert_close
+from torchrl.data import LazyTensorStorage, TensorDictReplayBuffer
+
+from benchmarl_explore import UserError
+from benchmarl_explore.bonuses import CausalWeighting, InformationGain, SubspaceCount, Team
+from benchmarl_explore.bonuses.counts import decompose
+from benchmarl_explore.bonuses.rnd import RandomDistillation
+
+TEAM = Team(1, 3, ["cause", "cue", "noise", "constant"])
+
+
+def confounded(rows=8000):
+    """The reward needs a high `cause` and action 1, which the policy takes when `cue` is high."""
+    state = torch.cat([torch.rand(rows, 3), torch.ones(rows, 1)], 1)
+    follows = torch.rand(rows) < 0.8
+    action = torch.where(follows, (state[:, 1] > 0.7).long(), torch.randint(3, (rows,)))
+    return transitions(state, action[:, None], ((state[:, 0] > 0.8) & (action == 1)).float())
+
+
+def weighting(**settings):
+    return CausalWeighting(SubspaceCount(TEAM, "features"), **settings)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_weights_pick_the_cause_and_not_what_correlates_through_the_policy(seed):
+    torch.manual_seed(seed)
+    batch, causal = confounded(), weighting(floor=0.0)
+    correlation = torch.corrcoef(torch.stack([*batch.state.T[:2], batch.reward]))[2]
+    assert correlation[1] > 0.6 * correlation[0]
+    causal.observe(batch)
+    weights = causal.named_weights()
+    assert weights["cause"] > 0.9 and weights["cue"] < 0.05 and weights["constant"] == 0
+
+
+def test_recorded_actions_miss_a_cause_that_the_policy_hides():
+    state = torch.cat([torch.rand(20_000, 3), torch.ones(20_000, 1)], 1)
+    action = (torch.rand(20_000) < 0.02).long()
+    reward = torch.where(action == 1, state[:, 0] > 0.5, state[:, 1] > 0.5).float()
+    found = {}
+    for counterfactual in (True, False):
+        causal = weighting(counterfactual=counterfactual, model_steps=600, floor=0.0)
+        causal.observe(
+            transitions(
+                state,
+                action[:, None],
+                reward,
+                n_actions=3,
+                mask=(torch.arange(3) < 2).expand(20_000, 1, 3),
+            )
+        )
+        found[counterfactual] = causal.named_weights()["cause"]
+    assert found[True] > 0.3 and found[False] < 0.05
+
+
+def test_effects_equal_literal_interventions():
+    bonus = SubspaceCount(TEAM, {"one": ["cause"], "two": ["cue", "noise"]})
+    causal, batch = CausalWeighting(bonus, model_steps=10), confounded(500)
+    causal.observe(batch)
+    model, state, action = causal.model, batch.state[:40], batch.action[:40]
+    share, settings = torch.rand(40).softmax(0), [torch.rand(3, 1), torch.rand(4, 2)]
+
+    def marginal(states):
+        return Categorical(
+            (share @ model.distribution(model.first_layer(states, action)))[:2].double()
+        )
+
+    expected = []
+    for features, values in zip(bonus.subspaces.values(), settings, strict=True):
+        changed = state.repeat(len(values), 1, 1)
+        changed[..., features] = values[:, None]
+        expected.append(
+            sum(kl_divergence(marginal(s), marginal(state)) for s in changed) / len(values)
+        )
+    assert_close(
+        causal.effects(state, action, share, settings), torch.stack(expected), atol=1e-7, rtol=1e-2
+    )
+
+
+def test_weights_are_uniform_until_rewards_vary_and_change_only_every_interval():
+    causal, quiet = weighting(interval=2000), confounded(900)
+    causal.observe(quiet._replace(reward=torch.zeros(900)))
+    causal.observe(confounded(900))
+    assert causal.weights.tolist() == [0.25] * 4
+    causal.observe(confounded(900))
+    assert causal.named_weights()["cause"] > 0.5
+
+
+def test_the_transform_works_alone_on_a_torchrl_buffer():
+    causal, batch = weighting(), confounded(2000)
+    causal.bonus.set_keys(out_key="novelty", action="act")
+    buffer = TensorDictReplayBuffer(
+        storage=LazyTensorStorage(2000), batch_size=32, transform=causal
+    )
+    after = {"state": batch.state, "reward": batch.reward[:, None]}
+    buffer.extend(TensorDict({"state": batch.state, "act": batch.action, "next": after}, [2000]))
+    sample = buffer.sample()
+    visits = causal.bonus.counts(sample["next", "state"])
+    assert_close(sample["novelty"][:, 0], visits.float().rsqrt() @ causal.weights)
+    assert causal.named_weights()["cause"] > 0.7
+    assert (visits[:, 3] == 2000).all(), "sampling must not count as visiting"
+
+
+def test_any_bonus_can_be_weighted():
+    causal = CausalWeighting(InformationGain(TEAM))
+    causal.observe(confounded(2000))
+    assert causal.score(confounded(5)).shape == (5, 5)
+    assert causal.named_weights()["cause"] > 0.7
+
+
+def test_decomposition():
+    names = ["a_x", "a_y", "door"]
+    assert list(decompose(names, "auto")) == [*names, "a_x+a_y", "a_x+door", "a_y+door"]
+    assert len(decompose([f"f{i}" for i in range(13)], "auto")) == 13
+    assert decompose(names, {"a": ["a_*"], "d": ["door"]}) == {"a": [0, 1], "d": [2]}
+    with pytest.raises(UserError, match=r"'dor'.*door"):
+        decompose(names, {"d": ["dor"]})
+
+
+def test_rnd_is_lower_where_it_was_trained():
+    bonus, seen = RandomDistillation(TEAM, hidden=32), confounded(256)
+    bonus.observe(seen)
+    optimizer = torch.optim.Adam(bonus.predictor.parameters(), 3e-3)
+    for _ in range(150):
+        optimizer.zero_grad()
+        bonus.loss(seen).backward()
+        optimizer.step()
+    assert bonus.score(transitions(seen.state + 2)).mean() > 5 * bonus.score(seen).mean()
+
+
+def test_the_added_bonus_is_centred_and_fades_once_the_task_pays():
+    experiment = train(
+        "tmae", toy("Corridor", length=2), max_n_frames=1200, off_policy_n_optimizer_steps=40
+    )
+    intrinsic = experiment.losses["agents"].intrinsic
+    windows = experiment.replay_buffers["agents"].sample(1000)
+    assert abs(intrinsic(windows, 5)[windows["valid"][:, :5]].mean()) < 0.25
+    logs = scalars(experiment.folder_name)
+    sizes = [value for _, value in logs["train_agents_bonus_scale"]]
+    assert sizes[-1] < sizes[0] / 10
+    assert logs["train_agents_causal_weight_state_0"][-1][1] == pytest.approx(1)
+
+
+def test_a_large_bonus_does_not_pay_the_team_to_stall():
+    config = algorithm_config("tmae")
+    config.shaping.scale = config.shaping.final_scale = 0.03
+    assert learn(config, toy("Corridor", max_steps=30), gamma=0.99) == 1

@@ -1,0 +1,179 @@
+"""Tiny environments, written as a user would write them."""
+
+import numpy as np
+import torch
+from gymnasium import spaces
+from pettingzoo import ParallelEnv
+from vmas.scenarios.dropout import Scenario
+
+from benchmarl_explore.tasks.grid.env import GridEnv
+
+
+class Toy(ParallelEnv):
+    possible_agents = ("left", "right")
+    size, n_actions = 2, 2
+
+    def observation_space(self, agent):
+        return spaces.Box(-np.inf, np.inf, (self.size,))
+
+    def action_space(self, agent):
+        return spaces.Discrete(self.n_actions)
+
+    def reset(self, seed=None, options=None):
+        self.agents, self.time = list(self.possible_agents), 0
+        self.random = np.random.default_rng(seed)
+        self.begin()
+        return self.views(), {agent: {} for agent in self.agents}
+
+    def begin(self):
+        pass
+
+    def views(self):
+        return {agent: np.float32(self.view(agent)) for agent in self.agents}
+
+    def step(self, actions):
+        reward, over = self.play(actions)
+        self.time += 1
+        shared = (reward, over, False, {"success": reward > 0})
+        result = self.views(), *(dict.fromkeys(self.agents, value) for value in shared)
+        self.agents = [] if over else self.agents
+        return result
+
+
+class Cue(Toy):
+    """A cue at t=0, a choice at t=1, and a reward at the end if they match."""
+
+    size = 4
+
+    def begin(self):
+        self.cue = self.random.integers(2)
+
+    def view(self, agent):
+        return [(2 * self.cue - 1) * (self.time == 0), *(self.time == np.arange(3))]
+
+    def play(self, actions):
+        if self.time == 1:
+            self.right = all(action == self.cue for action in actions.values())
+        return float(self.time == 2 and self.right), self.time == 2
+
+
+class Match(Toy):
+    """Both must name the sign of the first feature. The others are a constant and noise."""
+
+    size = 3
+
+    def __init__(self, scale=1.0, offset=0.0, prize=1.0):
+        self.scale, self.offset, self.prize = scale, offset, prize
+
+    def begin(self):
+        self.sign = self.random.integers(2)
+
+    def view(self, agent):
+        return [self.offset + self.scale * self.sign, 1e6, 1e4 * self.random.normal()]
+
+    def play(self, actions):
+        return self.prize * all(action == self.sign for action in actions.values()), True
+
+
+class Split(Toy):
+    """Two agents that see the same thing must act differently."""
+
+    def view(self, agent):
+        return [0, 0]
+
+    def play(self, actions):
+        return float(actions["left"] != actions["right"]), True
+
+
+class Forever(Toy):
+    """Pays one at each step and never terminates."""
+
+    def view(self, agent):
+        return [0, 0]
+
+    def play(self, actions):
+        return 1.0, False
+
+
+class Corridor(Toy):
+    """Both stepping forward advances; anything else goes back one. The end pays."""
+
+    def __init__(self, length=4):
+        self.length = length
+
+    def begin(self):
+        self.place = 0
+
+    def view(self, agent):
+        return [self.place, 0]
+
+    def state(self):
+        return np.array([self.place])
+
+    def play(self, actions):
+        self.place = self.place + 1 if all(actions.values()) else max(self.place - 1, 0)
+        return float(self.place == self.length), self.place == self.length
+
+
+class Poisoned(Forever):
+    """Gives a NaN reward or an infinite observation once it has made enough steps."""
+
+    def __init__(self, where):
+        self.where, self.total = where, 0
+
+    def view(self, agent):
+        return [np.inf if self.where == "observation" and self.total > 25 else 0, 0]
+
+    def play(self, actions):
+        self.total += 1
+        return np.nan if self.where == "reward" and self.total > 25 else 1.0, False
+
+
+class Ragged(Toy):
+    """Unequal spaces, random masks that it enforces, and an agent that leaves after two steps."""
+
+    possible_agents = ("scout_0", "scout_1", "medic_0")
+
+    def action_space(self, agent):
+        return spaces.Discrete(3 if agent == "medic_0" else 5)
+
+    def observation_space(self, agent):
+        mask = spaces.MultiBinary(int(self.action_space(agent).n))
+        seen = spaces.Box(-9, 9, (1 if agent == "medic_0" else 2,))
+        return spaces.Dict({"observation": seen, "action_mask": mask})
+
+    def views(self):
+        self.legal = {}
+        for agent in self.agents:
+            size = self.action_space(agent).n
+            self.legal[agent] = np.int8(self.random.permutation(size) < 2)
+        seen = {
+            a: np.full(self.observation_space(a)["observation"].shape, self.time + 1.0)
+            for a in self.agents
+        }
+        return {a: {"observation": seen[a], "action_mask": self.legal[a]} for a in self.agents}
+
+    def step(self, actions):
+        assert set(actions) == set(self.agents), "an absent agent acted"
+        assert all(self.legal[agent][action] for agent, action in actions.items()), "illegal action"
+        self.time += 1
+        agents = self.agents
+        left = {agent: agent == "scout_1" and self.time == 2 for agent in agents}
+        cut = dict.fromkeys(agents, self.time == 5)
+        result = self.views(), dict.fromkeys(agents, 1.0), left, cut, {a: {} for a in agents}
+        self.agents = [agent for agent in agents if not (left[agent] or cut[agent])]
+        return result
+
+
+class Steering(Forever):
+    def action_space(self, agent):
+        return spaces.Box(-1, 1, (2,)) if agent == "right" else spaces.Discrete(2)
+
+
+class Reach(Scenario):
+    def success(self):
+        return self.done()
+
+
+def grid(num_envs, device):
+    return GridEnv("push_box", num_envs, max_steps=7, device=torch.device(device))
