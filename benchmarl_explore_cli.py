@@ -69,6 +69,7 @@ def parser() -> argparse.ArgumentParser:
         "export", "stored.export", "write the greedy policy in a form that needs only torch"
     )
     export.add_argument("--out", type=Path, metavar="DIR", help="default: RUN_DIR/export")
+    export.add_argument("--batch", type=int, default=1, help="teams in one call (default: 1)")
 
     report = command("report", "report.main", "compare runs, ours or stock BenchMARL's")
     report.add_argument("paths", type=Path, nargs="+", metavar="DIR")

@@ -57,9 +57,10 @@ def evaluate(
         print(f"Wrote {gif}")
 
 
-def export(path: Path, out: Path | None, trust: Sequence[str]) -> None:
+def export(path: Path, out: Path | None, batch: int, trust: Sequence[str]) -> None:
     """Write the greedy policy of the newest checkpoint."""
+    require(batch > 0, "--batch", batch, "positive")
     changes = {"train_device": "cpu", "sampling_device": "cpu"}
     with closing(_open(path, changes, trust)) as experiment:
-        for file in export_policies(experiment, out or experiment.folder_name / "export"):
+        for file in export_policies(experiment, out or experiment.folder_name / "export", batch):
             print(f"Wrote {file}")

@@ -19,7 +19,8 @@ class Sampling:
         frames: the transitions that one update learns from.
         steps: each window covers this many steps from any row. None asks for sequences that
             start with an episode and are as long as the longest one.
-        success_fraction: the share of windows taken from the reserve.
+        success_fraction: the share of windows taken from the reserve while success is rare.
+            It shrinks as success becomes usual, since replaying lucky episodes biases values.
         priority: the exponents alpha and beta of prioritised replay, or None for uniform.
     """
 
@@ -126,7 +127,8 @@ class TeamReplay:
         shape = torch.Size([batches, count])
         drawn = self._draw(0, shape)
         if len(self._pools[1]):  # The share is rounded at random, as a batch may be one sequence.
-            share = sampling.success_fraction * count + torch.rand(batches, 1, device=lanes.device)
+            wanted = sampling.success_fraction * self.judge.shortfall * count
+            share = wanted + torch.rand(batches, 1, device=lanes.device)
             reserved = torch.arange(1, count + 1, device=lanes.device) <= share
             best = self._draw(1, shape)
             drawn = best[0].where(reserved, drawn[0]), best[1].where(reserved, drawn[1])

@@ -16,13 +16,15 @@ class EpisodeJudge:
 
     An episode's score is the sum of its positive rewards, so that progress bought with
     penalties ranks above doing nothing; without any, it is the return. An episode is picked if
-    it beats 90% of the recent ones, or equals the best positive score so far.
+    it beats 90% of the recent ones, or equals the best positive score so far. ``shortfall`` is
+    how far recent episodes are from that best score, from zero to one.
     """
 
     def __init__(self, n_envs: int, device: torch.device) -> None:
         self.sums = torch.zeros(2, n_envs, device=device)
         self.recent = torch.zeros(0, device=device)
         self.record = 0.0
+        self.shortfall = 1.0
         self.largest_return = 0.0
         self.paid_episodes = 0
 
@@ -38,6 +40,7 @@ class EpisodeJudge:
         self.paid_episodes += int((total[done] > 0).sum())
         self.record = max(self.record, float(score[done].max()))
         self.recent = torch.cat([self.recent, score[done]])[-HISTORY:].clone()
+        self.shortfall = 1 - float(self.recent.clamp(min=0).mean()) / (self.record or 1)
         rare = score > self.recent.quantile(RARE, interpolation="lower")
         return done & (rare | ((score >= self.record) & (score > 0)))
 

@@ -272,7 +272,9 @@ class ExploreExperiment(Experiment):
             validation.check_rewards(episode, self.group_map, self.total_frames)
         self.logger.log({"timers/evaluation_time": time.perf_counter() - start}, step=step)
         with randomness.isolated(seed):
-            self.logger.log_evaluation(episodes, self.total_frames, step, frames)
+            if frames:
+                self.logger.log_frames(frames, self.total_frames)
+            self.logger.log_evaluation(episodes, self.total_frames, step)
             self._on_evaluation_end(episodes)
 
     def evaluate(self) -> list[TensorDictBase]:

@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from tensordict import NestedKey, TensorDict, TensorDictBase
 from torch import Tensor, nn
+from torch.fx.experimental.proxy_tensor import make_fx
 from torchrl.envs import ExplorationType, set_exploration_type
 
 from benchmarl_explore.run_folder import write_yaml
@@ -46,9 +47,9 @@ class PlainPolicy(nn.Module):
         return {"action": data.get((self.group, "action")), **memory}
 
 
-def export_policies(experiment: Any, folder: Path) -> list[Path]:
-    """Write ``GROUP.pt2`` for each group, and ``GROUP.yaml`` with the shapes of its inputs."""
-    example = experiment.test_env.reset().reshape(-1)[[0, 0, 0]].cpu()
+def export_policies(experiment: Any, folder: Path, batch: int = 1) -> list[Path]:
+    """Write ``GROUP.pt2`` for ``batch`` teams at once, and ``GROUP.yaml`` with the shapes of its inputs."""
+    example = experiment.test_env.reset().reshape(-1)[[0] * batch].cpu()
     folder.mkdir(parents=True, exist_ok=True)
     paths = []
     for group in experiment.group_map:
@@ -59,12 +60,16 @@ def export_policies(experiment: Any, folder: Path) -> list[Path]:
         paths.append(folder / f"{group}.pt2")
         torch.export.save(program, paths[-1])
         shapes = {
-            name: {"shape": list(x.shape[1:]), "dtype": str(x.dtype)} for name, x in inputs.items()
+            name: {"shape": list(x.shape), "dtype": str(x.dtype)} for name, x in inputs.items()
         }
         write_yaml(folder / f"{group}.yaml", shapes)
     return paths
 
 
 def _trace(plain: PlainPolicy, inputs: dict[str, Tensor]) -> torch.export.ExportedProgram:
-    batch = {name: {0: torch.export.Dim.AUTO} for name in inputs}
-    return torch.export.export(plain, (inputs,), dynamic_shapes=(batch,), strict=False)
+    """TorchRL's multi-agent networks cannot be exported, so record their bare operations first."""
+    # The only values that a policy reads are in the argument checks of its distribution.
+    graph = make_fx(lambda own: plain(own), _error_on_data_dependent_ops=False)(inputs)
+    graph.graph.eliminate_dead_code()
+    graph.recompile()
+    return torch.export.export(graph, (inputs,), strict=False)

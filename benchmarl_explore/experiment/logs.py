@@ -10,7 +10,7 @@ from benchmarl.experiment.logger import JsonWriter, Logger
 from PIL import Image
 from tensordict import TensorDictBase
 from torch import Tensor
-from torchrl.record import TensorboardLogger
+from torchrl.record import TensorboardLogger, WandbLogger
 
 from benchmarl_explore.run_folder import replacing, write_json
 
@@ -36,10 +36,6 @@ class CsvFiles:
 
     def log_hparams(self, hparams: dict[str, Any]) -> None:
         """The run's record already holds them."""
-
-    def log_video(self, name: str, video: Tensor, step: int) -> None:
-        """Save ``[1, frames, 3, height, width]`` as a GIF."""
-        save_gif(video[0].permute(0, 2, 3, 1), self.folder / "videos" / f"{name}_{step}.gif")
 
     def rewind(self, iteration: int) -> None:
         """Drop the rows from ``iteration`` on, and any that a kill cut short."""
@@ -88,7 +84,17 @@ class RunLogger(Logger):
         if experiment_config.create_json:
             keys = (self.algorithm_name, self.task_name, self.environment_name, self.seed)
             self.json_writer = ResultsFile(str(folder), f"{name}.json", *keys)
+        self.videos = folder / "videos"
         self.latest: dict[str, float] = {}
+
+    def log_frames(self, frames: list[Any], total_frames: int) -> None:
+        """Save an evaluation episode as a GIF. TorchRL's video writers need more packages."""
+        save_gif(frames, path := self.videos / f"eval_{total_frames}.gif")
+        for logger in self.loggers:
+            if isinstance(logger, WandbLogger):
+                import wandb
+
+                logger.experiment.log({"eval/video": wandb.Video(str(path))}, commit=False)
 
     def log(self, dict_to_log: dict[str, float], step: int | None = None) -> None:
         """Log the values that are defined. A mean over no episodes is not."""

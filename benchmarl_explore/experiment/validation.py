@@ -152,9 +152,14 @@ def _entries(spec: Any) -> int:
 
 def check_finite(data: TensorDictBase, source: str, frames: int) -> None:
     """Stop the run at the first NaN or infinity, before it reaches a checkpoint."""
-    for key, value in data.items(True, True):
+    # What a step produced comes first: the rest of a batch only carries it forward.
+    for key, value in sorted(data.items(True, True), key=lambda item: item[0][0] != "next"):
         name = key if isinstance(key, str) else ".".join(key)
-        if "info" in name.split(".") or not value.is_floating_point() or not value.numel():
+        if (
+            {"info", "episode_reward"} & set(name.split("."))
+            or not value.is_floating_point()
+            or not value.numel()
+        ):
             continue
         if not all(map(math.isfinite, value.detach().aminmax())):
             raise UserError(

@@ -68,7 +68,7 @@ class TeamPolicy(TensorDictModuleBase):
         self.explorer = explorer
         self.register_buffer("frames", torch.zeros((), dtype=torch.long))
         self.in_keys = [(layout.group, key) for key in layout.observation_shapes]
-        self.in_keys.append(layout.memory_key)
+        self.in_keys += [(layout.group, "action_mask")] * layout.masked + [layout.memory_key]
         self.out_keys = [(layout.group, "action"), ("next", *layout.memory_key)]
 
     def step(self, frames: int) -> None:

@@ -2,13 +2,19 @@
 
 from collections.abc import Iterator
 from enum import Enum
+from types import ModuleType
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch.utils._pytree import tree_map_only
 
 Path = tuple[str | int, ...]
 PLAIN = (bool, int, float)
+
+
+def _is_object(node: Any) -> bool:
+    return hasattr(node, "__dict__") and not (callable(node) or isinstance(node, Enum | ModuleType))
 
 
 def _children(node: Any) -> Iterator[tuple[str | int, Any]]:
@@ -16,30 +22,37 @@ def _children(node: Any) -> Iterator[tuple[str | int, Any]]:
         yield from enumerate(node)
     elif isinstance(node, dict):  # Keys that are objects are known by their order.
         yield from ((k if isinstance(k, str) else i, v) for i, (k, v) in enumerate(node.items()))
-    elif hasattr(node, "__dict__") and not (callable(node) or isinstance(node, Enum | type(torch))):
+    elif _is_object(node):
         yield from vars(node).items()
 
 
-def take(root: Any) -> dict[Path, Any]:
-    """Every tensor and number that can be reached from ``root``, by its path."""
-    found: dict[Path, Any] = {}
+def _is_data(value: Any) -> bool:
+    if type(value) in (list, tuple):
+        return all(map(_is_data, value))
+    return isinstance(value, Tensor) or type(value) in PLAIN
+
+
+def take(root: Any) -> dict[str, dict[Path, Any]]:
+    """Every tensor and number that can be reached from ``root``, by its path.
+
+    An object that is reached again, such as the landmark that is an agent's goal, is a link to
+    the shortest path to it.
+    """
+    data: dict[Path, Any] = {}
+    links: dict[Path, Path] = {}
     queue: list[tuple[Path, Any]] = [((), root)]
-    seen = {id(root)}
+    seen: dict[int, Path] = {id(root): ()}
     for path, node in queue:
         for key, child in _children(node):
-            if isinstance(child, Tensor) or type(child) in PLAIN:
-                if not isinstance(node, tuple):
-                    found[(*path, key)] = child
-            elif (
-                isinstance(child, list | tuple)
-                and child
-                and all(isinstance(x, Tensor) for x in child)
-            ):
-                found[(*path, key)] = child
+            own, writable = (*path, key), not isinstance(node, tuple)
+            if _is_data(child):
+                data |= {own: child} if writable else {}
             elif id(child) not in seen:
-                seen.add(id(child))
-                queue.append(((*path, key), child))
-    return found
+                seen[id(child)] = own
+                queue.append((own, child))
+            elif writable and _is_object(child):
+                links[own] = seen[id(child)]
+    return {"data": data, "links": links}
 
 
 def _store(node: Any, key: str | int) -> tuple[Any, Any]:
@@ -49,12 +62,17 @@ def _store(node: Any, key: str | int) -> tuple[Any, Any]:
     return (node if isinstance(node, list | tuple) else vars(node)), key
 
 
-def restore(root: Any, snapshot: dict[Path, Any], device: torch.device) -> None:
+def _follow(node: Any, path: Path) -> Any:
+    for key in path:
+        container, key = _store(node, key)
+        node = container[key]
+    return node
+
+
+def restore(root: Any, snapshot: dict[str, dict[Path, Any]], device: torch.device) -> None:
     """Write a snapshot into an equally built ``root``."""
-    for (*parents, last), value in snapshot.items():
-        node = root
-        for key in parents:
-            container, key = _store(node, key)
-            node = container[key]
-        container, key = _store(node, last)
-        container[key] = torch.utils._pytree.tree_map_only(Tensor, lambda x: x.to(device), value)
+    links = {path: _follow(root, target) for path, target in snapshot["links"].items()}
+    data = tree_map_only(Tensor, lambda tensor: tensor.to(device), snapshot["data"])
+    for path, value in (links | data).items():
+        container, key = _store(_follow(root, path[:-1]), path[-1])
+        container[key] = value

@@ -79,6 +79,7 @@ class VmasStockClass(ExploreTask):
 
     def load_env(self, env: EnvBase, state: dict[str, Any]) -> None:
         """Put back what :meth:`save_env` gave."""
+        env.step(env.reset().update(env.full_action_spec.zero()))  # Some tables appear only now.
         env._env.steps = state["steps"].to(env.device)
         snapshot.restore(env.scenario, state["scenario"], env.device)
 

@@ -15,7 +15,7 @@ whole_episodes: false # Train agents without memory that way too.
 agent_id: true
 last_action: true
 return_scale: 10.0 # Rewards are rescaled so that the largest return seen has this size.
-success_fraction: 0.25 # The share of each batch that comes from the best episodes.
+success_fraction: 0.25 # The share of each batch from the best episodes, while they are rare.
 success_memory: 10_000 # The frames reserved for them.
 cuda_graph: false # Replay each update as a CUDA graph. It has not been run on a GPU.
 
