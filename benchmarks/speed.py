@@ -13,21 +13,52 @@ import subprocess
 import sys
 import tempfile
 import time
+from typing import Any
 
 WORKLOADS = {"dispersion": ("vmas/dispersion", "mlp"), "smax": ("smax/2s3z", "gru")}
 
 
-def measure(job: dict) -> dict[str, float]:
-    """Run one algorithm. The first batch, with imports and compilation, is the start-up."""
-    start = time.perf_counter()
+def build(job: dict, folder: str) -> Any:
+    """The experiment of one algorithm on one workload."""
     import torch
     from benchmarl.algorithms import QmixConfig
     from benchmarl.environments import task_config_registry
-    from benchmarl.experiment import Callback, Experiment, ExperimentConfig
+    from benchmarl.experiment import Experiment, ExperimentConfig
     from benchmarl.models import GruConfig, MlpConfig
 
     from benchmarl_explore import ExploreExperiment
     from benchmarl_explore.algorithms import SCHEMAS
+
+    task, kind = WORKLOADS[job["workload"]]
+    if kind == "mlp":
+        model = MlpConfig.get_from_yaml()
+        model.num_cells = [64, 64]
+    else:
+        model = GruConfig.get_from_yaml()
+        model.hidden_size, model.mlp_num_cells = 64, [64]
+    config = ExperimentConfig.get_from_yaml()
+    config.off_policy_n_envs_per_worker = 60
+    config.off_policy_n_optimizer_steps = job["updates"]
+    config.off_policy_train_batch_size = job["batch"]
+    config.off_policy_memory_size = 100_000
+    config.max_n_frames = 6000 * (1 + job["batches"])
+    config.evaluation, config.loggers, config.save_folder = False, ["csv"], folder
+    config.sampling_device = config.train_device = config.buffer_device = job["device"]
+    torch.set_num_threads(job["threads"])
+    if job["algorithm"] == "qmix":
+        host, algorithm = Experiment, QmixConfig.get_from_yaml()
+    else:
+        host = Experiment if job.get("stock_host") else ExploreExperiment
+        algorithm = SCHEMAS[job["algorithm"]].get_from_yaml()
+        algorithm.cuda_graph = job["device"] != "cpu"
+    return host(task_config_registry[task].get_from_yaml(), algorithm, model, job["seed"], config)
+
+
+def measure(job: dict) -> dict[str, float]:
+    """Run one algorithm. What the first batch takes beyond the others is start-up."""
+    start = time.perf_counter()
+    import torch
+    from benchmarl.experiment import Callback
 
     marks = []
 
@@ -37,30 +68,8 @@ def measure(job: dict) -> dict[str, float]:
                 torch.cuda.synchronize()
             marks.append(time.perf_counter())
 
-    task, kind = WORKLOADS[job["workload"]]
-    if kind == "mlp":
-        model = MlpConfig.get_from_yaml()
-        model.num_cells = [64, 64]
-    else:
-        model = GruConfig.get_from_yaml()
-        model.hidden_size, model.mlp_num_cells = 64, [64]
-    config = ExperimentConfig.get_from_yaml()  # 1,000 updates of 128 frames for each 6,000
-    config.off_policy_n_envs_per_worker = 60
-    config.off_policy_n_optimizer_steps = job["updates"]
-    config.off_policy_train_batch_size = job["batch"]
-    config.off_policy_memory_size = 100_000
-    config.max_n_frames = 6000 * (1 + job["batches"])
-    config.evaluation, config.loggers = False, ["csv"]
-    config.sampling_device = config.train_device = config.buffer_device = job["device"]
-    torch.set_num_threads(job["threads"])
-    if job["algorithm"] == "qmix":
-        host, algorithm = Experiment, QmixConfig.get_from_yaml()
-    else:
-        host, algorithm = ExploreExperiment, SCHEMAS[job["algorithm"]].get_from_yaml()
-        algorithm.cuda_graph = job["device"] != "cpu"
-    with tempfile.TemporaryDirectory() as config.save_folder:
-        task = task_config_registry[task].get_from_yaml()
-        experiment = host(task, algorithm, model, job["seed"], config)
+    with tempfile.TemporaryDirectory() as folder:
+        experiment = build(job, folder)
         experiment.callbacks.append(Clock())  # Afterwards, since BenchMARL pickles callbacks.
         experiment.run()
     speed = 6000 * job["batches"] / (marks[-1] - marks[0])

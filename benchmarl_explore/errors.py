@@ -33,3 +33,10 @@ def require_share(settings: object, prefix: str, *names: str) -> None:
     for name in names:
         value = getattr(settings, name)
         require(0 <= value <= 1, f"{prefix}.{name}", value, "between 0 and 1")
+
+
+def require_not_negative(settings: object, prefix: str, *names: str) -> None:
+    """Refuse any of the named attributes that is set and below zero."""
+    for name in names:
+        value = getattr(settings, name)
+        require(value is None or value >= 0, f"{prefix}.{name}", value, "0 or more")

@@ -114,9 +114,8 @@ def test_whatever_is_left_out_is_named():
         runs = analysis.load_runs("runs", "runs/0")
     for words, folder in named.items():
         assert any(words in note and str(folder) in note for note in runs.attrs["notes"])
-    assert len(runs.attrs["notes"]) == 6 and "unequal lengths: [100, 200]" in runs.attrs["notes"][
-        -1
-    ] + "".join(runs.attrs["notes"])
+    assert len(runs.attrs["notes"]) == 6
+    assert "unequal lengths: [100, 200]" in "".join(runs.attrs["notes"])
     assert "2 (+1 unfinished)" in analysis.format_table(table := analysis.task_table(runs))
     assert table["success"].tolist() == [1, 1]
     assert "b has no finished run on e/t" in analysis.overall_table(runs).attrs["notes"][1]

@@ -193,7 +193,8 @@ def test_the_plugin_leaves_other_hydra_programs_alone():
     shell(
         sys.executable,
         "-c",
-        "import hydra, sys; hydra.initialize(None, version_base=None); assert 'torch' not in sys.modules",
+        "import hydra, sys; hydra.initialize(None, version_base=None); "
+        "assert 'torch' not in sys.modules",
     )
 
 

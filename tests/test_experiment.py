@@ -191,7 +191,8 @@ import sys, torch
 policy, steps = torch.export.load(sys.argv[1]).module(), torch.load(sys.argv[2])
 inputs = steps[0][0]
 for recorded, action in steps:
-    outputs = policy({k: inputs[k] if "memory" in k or "hidden" in k else v for k, v in recorded.items()})
+    carried = {k: v for k, v in inputs.items() if "memory" in k or "hidden" in k}
+    outputs = policy(recorded | carried)
     assert torch.allclose(outputs["action"], action, atol=1e-5)
     inputs = outputs
 assert not {"tensordict", "torchrl", "benchmarl", "benchmarl_explore"} & set(sys.modules)

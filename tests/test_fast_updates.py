@@ -11,6 +11,8 @@ from torch.fx.experimental.proxy_tensor import make_fx
 from torch.testing import assert_close
 from torch.utils._python_dispatch import TorchDispatchMode
 
+from benchmarl_explore.objectives.team_q import Lesson
+
 
 @pytest.mark.parametrize("model", ["mlp", "gru"])
 @pytest.mark.parametrize("clip_norm", [True, False])
@@ -54,9 +56,7 @@ def test_an_update_never_waits_and_its_recording_holds_for_other_batches(model):
     for step, first, second in zip(rounds.steps, *batches, strict=True):
         with NoWaiting():
             step.update(*first)
-        recorded = make_fx(
-            lambda *fields, step=step, kind=type(first): step.loss.learn(kind(*fields))
-        )
+        recorded = make_fx(lambda *fields, step=step: step.loss.learn(Lesson(*fields)))
         with torch.no_grad():
             assert_close(recorded(*first)(*second), step.loss.learn(second))
 

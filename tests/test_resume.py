@@ -108,7 +108,7 @@ def test_a_finished_run_can_be_made_longer_and_keeps_its_schedules():
         values = [value for _, value in scalars(folder)[f"train_agents_{name}"]]
         assert values == sorted(values, reverse=True)
     assert open_run(folder, read_only=True).finished
-    with pytest.raises(UserError, match="experiment.lr cannot change"):
+    with pytest.raises(UserError, match=r"experiment\.lr cannot change"):
         open_run(folder, {"lr": 0.1})
 
 
@@ -168,7 +168,7 @@ def test_a_corrupt_checkpoint_is_refused_and_nothing_is_lost(damage):
         + bytes(b ^ 1 for b in data[middle : middle + 500])
         + data[middle + 500 :]
     )
-    with pytest.raises(UserError, match="checkpoint_120.pt is corrupt"):
+    with pytest.raises(UserError, match=r"checkpoint_120\.pt is corrupt"):
         open_run(folder)
     assert evaluations(folder) == results
     path.unlink()

@@ -23,7 +23,7 @@ def test_the_wrapper_matches_jaxmarl_step_by_step():
     env = SmaxEnv("3m", 4, max_steps=100)
     raw, data, returns, totals = env.battles.raw, env.reset(), torch.zeros(4), []
     for _ in range(150):
-        key, before = jax.tree.map(lambda array: array[0], env.carry)
+        key, before = env.battles.unpack([array[0] for array in env.carry])
         step, data = env.step_and_maybe_reset(charge(data))
         after = step["next"]
         actions = dict(zip(raw.agents, step["agents", "action"][0].int().numpy(), strict=True))
@@ -60,6 +60,15 @@ def test_specs_time_limit_and_seeds():
         20, Act(lambda data: data.set(("agents", "action"), torch.full((4, 3), 4)))
     )["next"]
     assert after.shape == (4, 7) and after["truncated"][:, -1].all()
+    data = env.reset()
+    moved = env.step(charge(data))["next"].set(
+        "_reset", torch.tensor([[True], [False], [False], [False]])
+    )
+    kept, state = moved["state"].clone(), env.reset(moved)["state"]
+    assert state[1:].equal(kept[1:]) and not state[0].equal(kept[0])
+    assert np.allclose(
+        jax.vmap(env.battles.raw.get_world_state)(env.battles.unpack(env.carry)[1]), state
+    )
     assert env.render().shape == (384, 384, 3)
 
 

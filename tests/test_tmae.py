@@ -147,5 +147,5 @@ def test_the_added_bonus_is_centred_and_fades_once_the_task_pays():
 
 def test_a_large_bonus_does_not_pay_the_team_to_stall():
     config = algorithm_config("tmae")
-    config.shaping.scale = config.shaping.final_scale = 0.03
+    config.shaping.scale = config.shaping.final_scale = 3.0
     assert learn(config, toy("Corridor", max_steps=30), gamma=0.99) == 1

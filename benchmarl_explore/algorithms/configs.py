@@ -10,7 +10,13 @@ from benchmarl_explore import yaml_files
 from benchmarl_explore.algorithms.learner import TeamLearner
 from benchmarl_explore.algorithms.settings import LearnerSettings
 from benchmarl_explore.bonuses import Bonus, Cooperation, InformationGain, Team
-from benchmarl_explore.errors import require, require_positive, require_share, unknown
+from benchmarl_explore.errors import (
+    require,
+    require_not_negative,
+    require_positive,
+    require_share,
+    unknown,
+)
 from benchmarl_explore.functional import schedules
 from benchmarl_explore.modules.ensemble import DynamicsEnsemble
 
@@ -107,7 +113,7 @@ class EeceConfig(QmixPlusConfig):
         super().validate()
         ensemble = self.ensemble
         require_share(self, "algorithm", "alpha_start", "alpha_min")
-        require(self.kappa >= 0, "algorithm.kappa", self.kappa, "0 or more")
+        require_not_negative(self, "algorithm", "kappa")
         require(ensemble.size >= 2, "algorithm.ensemble.size", ensemble.size, "at least 2")
         widths = all(width > 0 for width in ensemble.hidden)
         require(widths, "algorithm.ensemble.hidden", ensemble.hidden, "a list of positive widths")

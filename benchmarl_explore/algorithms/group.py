@@ -55,7 +55,8 @@ class GroupLearner:
         if self.intrinsic is None:
             self.loss = TaskLoss(*task)
         elif not settings.dual_policy:
-            self.loss = ShapedLoss(*task, self.intrinsic, settings.shaping)
+            horizon = 1 / (1 - config.gamma) if config.gamma < 1 else experiment.max_steps
+            self.loss = ShapedLoss(*task, self.intrinsic, settings.shaping, horizon)
         else:
             own = settings.explorer
             beta = Annealed(own.beta, own.beta_min, own.anneal_frames or anneal_frames)

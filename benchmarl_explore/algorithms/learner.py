@@ -87,7 +87,8 @@ class TeamLearner(Algorithm):
         if self.task is not self.experiment.task:
             for transform in self.task.get_env_transforms(env):
                 env.append_transform(transform)
-        return env.append_transform(TensorDictPrimer(memory, reset_key="_reset", expand_specs=True))
+        env.append_transform(TensorDictPrimer(memory, reset_key="_reset", expand_specs=True))
+        return env.set_spec_lock_()  # TorchRL caches what it derives from locked specs only.
 
     def get_replay_buffer(
         self, group: str, transforms: list[Transform] | None = None

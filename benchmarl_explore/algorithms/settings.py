@@ -8,7 +8,13 @@ from hydra.errors import InstantiationException
 from hydra.utils import instantiate
 
 from benchmarl_explore.bonuses import Bonus, CausalWeighting, Team
-from benchmarl_explore.errors import UserError, require, require_positive, require_share
+from benchmarl_explore.errors import (
+    UserError,
+    require,
+    require_not_negative,
+    require_positive,
+    require_share,
+)
 from benchmarl_explore.objectives.learner import Shaping
 
 
@@ -69,9 +75,9 @@ class LearnerSettings:
         sizes = ("mixing_embed_dim", "hypernet_dim", "success_memory", "model_batch_size")
         require_positive(self, "algorithm", *sizes, "n_steps", "return_scale", "model_update_ratio")
         require_share(self, "algorithm", "td_lambda", "success_fraction")
-        require(self.rescore_ratio >= 0, "algorithm.rescore_ratio", self.rescore_ratio, "0 or more")
+        require_not_negative(self, "algorithm", "rescore_ratio")
         require_positive(self.shaping, "algorithm.shaping", "half_life")
-        require_share(self.shaping, "algorithm.shaping", "scale", "final_scale")
+        require_not_negative(self.shaping, "algorithm.shaping", "scale", "final_scale")
         require_positive(self.explorer, "algorithm.explorer", "temperature", "n_steps")
         require_share(self.explorer, "algorithm.explorer", "beta", "beta_min", "gamma")
 

@@ -47,7 +47,8 @@ def _label(runs: list[Run], notes: list[str]) -> dict[int, str]:
         by_source[run.source].append(run)
     if unknown := by_source.get("unknown"):
         notes.append(
-            f"No settings were found for {len(unknown)} run(s) such as {unknown[0].folder}: only their lengths were compared."
+            f"No settings were found for {len(unknown)} run(s) such as {unknown[0].folder}: "
+            "only their lengths were compared."
         )
         for run in unknown:
             run.settings["frames"] = str(run.steps[-1]["step_count"])
@@ -144,7 +145,8 @@ def load_runs(*paths: str | Path, warn: bool = True) -> pd.DataFrame:
                     notes.append(f"{path} has a return that is NaN or infinite, and is left out.")
         except (OSError, ValueError, KeyError, TypeError, AttributeError, yaml.YAMLError) as error:
             notes.append(
-                f"{path} could not be read as results ({str(error).splitlines()[0]}), and is left out."
+                f"{path} could not be read as results ({str(error).splitlines()[0]}), "
+                "and is left out."
             )
     if not groups:
         raise UserError(

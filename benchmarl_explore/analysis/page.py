@@ -44,7 +44,7 @@ def write_report(
     notes: Sequence[str],
     folder: Path,
 ) -> Path:
-    """Write each table in each format, each figure as PNG and PDF, and the page. Returns the page."""
+    """Write the tables, each figure as PNG and PDF, and the page, whose path is returned."""
     folder.mkdir(parents=True, exist_ok=True)
     parts = [HEAD]
     for name, heading, table in (("tasks", "By task", tasks), ("overall", "Across tasks", overall)):
@@ -63,7 +63,8 @@ def write_report(
         data = base64.b64encode((folder / f"{name}.png").read_bytes()).decode()
         width = round(120 * figure.get_figwidth())
         parts.append(
-            f'<h2>{heading}</h2><img alt="{heading}" width="{width}" src="data:image/png;base64,{data}">'
+            f'<h2>{heading}</h2><img alt="{heading}" width="{width}" '
+            f'src="data:image/png;base64,{data}">'
         )
     page = folder / "report.html"
     page.write_text("\n".join([*parts, "</html>"]), "utf-8")

@@ -103,10 +103,10 @@ def _last_value(folder: Path, metric: str) -> float:
 def _stock_facts(folder: Path, settings: dict[str, Any], evaluated: int) -> dict[str, Any]:
     config = settings.get("experiment")
     config = config if isinstance(config, dict) else {}
-    budget, frames = config.get("max_n_frames"), _last_value(folder, "counters_total_frames")
+    budget, frames = config.get("max_n_frames") or 0, _last_value(folder, "counters_total_frames")
     if math.isnan(frames):  # BenchMARL does not evaluate after the last whole interval.
         frames = evaluated + config.get("evaluation_interval", 1) - 1
-    limited = budget is not None and config.get("max_n_iters") is None
+    limited = config.get("max_n_iters") is None
     iterations = _last_value(folder, "counters_iter") + 1
     return {
         "finished": frames >= budget

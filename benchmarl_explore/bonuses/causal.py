@@ -39,7 +39,7 @@ class CausalWeighting(Transform):
     def __init__(
         self,
         bonus: Bonus,
-        interval: int = 10_000,
+        interval: int = 20_000,
         counterfactual: bool = True,
         floor: float = 0.1,
         states: int = 256,

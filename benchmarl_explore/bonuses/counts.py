@@ -24,7 +24,8 @@ def decompose(features: Sequence[str], how: Decomposition) -> dict[str, list[int
     Args:
         features: the names of the state's features.
         how: ``features`` for one subspace per feature; ``pairs`` for those and every pair;
-            ``auto`` for pairs up to 12 features; or a mapping from names to lists of features, in which ``*`` is a wildcard.
+            ``auto`` for pairs up to 12 features; or a mapping from names to lists of features,
+            in which ``*`` is a wildcard.
     """
     if not isinstance(how, str):
         require(len(how) > 0, "subspaces", how, "a mapping with at least one subspace")

@@ -30,4 +30,7 @@ def main(
     for note in notes:
         print(f"note: {note}", file=sys.stderr)
     if out is not None:
-        print(f"Wrote {analysis.write_report(runs, *tables, notes, out)}", file=sys.stderr)
+        print(
+            f"Wrote {analysis.write_report(runs, tables[0], tables[1], notes, out)}",
+            file=sys.stderr,
+        )

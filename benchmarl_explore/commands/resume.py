@@ -98,7 +98,8 @@ def main(path: Path, overrides: Sequence[str], trust: Sequence[str]) -> None:
     longer = {"max_n_frames", "max_n_iters"} & set(changes)
     unfinished = [run for run in runs if longer or not run_folder.read_summary(run).get("finished")]
     print(
-        f"{len(runs) - len(unfinished)} finished, {len(unfinished)} to continue, {len(starts)} to start."
+        f"{len(runs) - len(unfinished)} finished, {len(unfinished)} to continue, "
+        f"{len(starts)} to start."
     )
     starts = {str(run): partial(open_run, run, changes, trust) for run in unfinished} | starts
     with jobs.sweeping():

@@ -47,7 +47,8 @@ def evaluate(
             )
             returns = [float(reward.sum(0).mean()) for reward in rewards]
             print(
-                f"  {group} return {statistics.fmean(returns):.4g} (sd {statistics.pstdev(returns):.3g})"
+                f"  {group} return {statistics.fmean(returns):.4g} "
+                f"(sd {statistics.pstdev(returns):.3g})"
             )
         if (outcomes := successes(played)) is not None:
             print(f"  success {statistics.fmean(outcomes):.1%}")

@@ -64,7 +64,7 @@ class TeamReplay:
         advance = torch.arange(step.shape[1], device=lanes.device) + (step == 0).cumsum(1)
         position = lanes.head[:-1, None] + advance
         # The row after each step holds what it reached, until the next step fills that row.
-        lanes.write(lanes.index(lane, position + 1), torch.zeros_like(rows).update(after))
+        lanes.write(lanes.index(lane, position + 1), rows.apply(torch.zeros_like).update(after))
         lanes.write(lanes.index(lane, position), rows)
         lanes.head[:-1] = position[:, -1] + 1
         self.longest = max(self.longest, int(step.max()) + 1)

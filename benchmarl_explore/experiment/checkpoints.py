@@ -44,7 +44,8 @@ def save(state: dict[str, Any], folder: Path, frames: int, keep: int | None) -> 
             file.flush()
             if unsafe := torch.serialization.get_unsafe_globals_in_checkpoint(file.name):
                 raise UserError(
-                    f"A checkpoint may hold only tensors and plain values, not {', '.join(unsafe)}. "
+                    "A checkpoint may hold only tensors and plain values, "
+                    f"not {', '.join(unsafe)}. "
                     "Convert it in the callback or bonus that saves it."
                 )
     except (OSError, RuntimeError) as error:  # torch reports a failed write as a RuntimeError.

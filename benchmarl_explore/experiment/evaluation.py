@@ -15,7 +15,8 @@ def play(
     env: EnvBase, policy: Policy, max_steps: int, watch: Callable[[TensorDictBase], None] | None
 ) -> list[TensorDictBase]:
     """One episode from each environment of ``env``. ``watch`` sees the first one's states."""
-    current, played = env.reset(), []
+    current = env.reset()
+    played: list[TensorDictBase] = []
     ended = torch.zeros(env.batch_size.numel(), dtype=torch.bool)
     if watch is not None:
         watch(current)
@@ -28,7 +29,7 @@ def play(
             current = env.maybe_reset(env.step_mdp(step))
         played.append(step)
         ended |= step.get(("next", "done")).flatten().cpu()
-    batch = torch.stack(played, len(env.batch_size)).reshape(-1, len(played))
+    batch: TensorDictBase = torch.stack(played, len(env.batch_size)).reshape(-1, len(played))
     done = batch.get(("next", "done")).reshape(batch.shape)
     lengths = (done.cumsum(1) == 0).sum(1) + 1
     return [
@@ -44,8 +45,8 @@ def camera(experiment: Any, env: EnvBase, frames: list[Any]) -> Callable[[Tensor
             frames.append(type(experiment.task).render_callback(experiment, env, data))
         except Exception as error:  # Each renderer fails in its own way without a display.
             raise UserError(
-                f"The task could not be drawn ({str(error).strip().splitlines()[0]}). If it needs a "
-                "display, run under `xvfb-run`; otherwise set experiment.render=false."
+                f"The task could not be drawn ({str(error).strip().splitlines()[0]}). "
+                "If it needs a display, run under `xvfb-run`; or set experiment.render=false."
             ) from error
 
     return watch

@@ -5,6 +5,7 @@ from typing import Any
 
 import torch
 from tensordict import NestedKey, TensorDict, TensorDictBase
+from tensordict.nn import TensorDictModuleBase
 from torch import Tensor, nn
 from torch.fx.experimental.proxy_tensor import make_fx
 from torchrl.envs import ExplorationType, set_exploration_type
@@ -25,7 +26,7 @@ class PlainPolicy(nn.Module):
         group: the group's name.
     """
 
-    def __init__(self, policy: nn.Module, example: TensorDictBase, group: str) -> None:
+    def __init__(self, policy: TensorDictModuleBase, example: TensorDictBase, group: str) -> None:
         super().__init__()
         self.policy = policy
         self.group = group
@@ -41,14 +42,14 @@ class PlainPolicy(nn.Module):
         batch = next(iter(inputs.values())).shape[0]
         data = TensorDict({self.group: TensorDict({}, [batch, self.n_agents])}, [batch])
         for key in self.inputs:
-            data.set(key, inputs[_name(key)])
+            data.set(key, inputs[_name(key)].clone(memory_format=torch.contiguous_format))
         data = self.policy(data)
         memory = {_name(key): data.get(("next", *key)) for key in self.carried}
         return {"action": data.get((self.group, "action")), **memory}
 
 
 def export_policies(experiment: Any, folder: Path, batch: int = 1) -> list[Path]:
-    """Write ``GROUP.pt2`` for ``batch`` teams at once, and ``GROUP.yaml`` with the shapes of its inputs."""
+    """Write ``GROUP.pt2`` for ``batch`` teams at once, and ``GROUP.yaml`` with its inputs."""
     example = experiment.test_env.reset().reshape(-1)[[0] * batch].cpu()
     folder.mkdir(parents=True, exist_ok=True)
     paths = []

@@ -68,7 +68,8 @@ class Home:
         saved, restored = checkpoints.listing(self.folder), self.config.restore_file
         if saved and not (restored and saved[-1].name == Path(restored).name):
             raise UserError(
-                f"{self.folder} has a newer checkpoint, {saved[-1].name}, which this would overwrite. "
+                f"{self.folder} has a newer checkpoint, {saved[-1].name}, "
+                "which this would overwrite. "
                 "Resume from that one, or set experiment.save_folder to branch off."
             )
         for partial in self.folder.rglob("*.partial"):

@@ -33,7 +33,8 @@ class Progress(tqdm):
             unit_scale=True,
             dynamic_ncols=True,
             mininterval=0.2 if sys.stderr.isatty() else 10,
-            bar_format="{desc} {n_fmt}/{total_fmt} |{bar}| {remaining} left, {rate_noinv_fmt}{postfix}",
+            bar_format="{desc} {n_fmt}/{total_fmt} |{bar}| {remaining} left, "
+            "{rate_noinv_fmt}{postfix}",
         )
 
     def show(self, frames: int, latest: Mapping[str, float], groups: Collection[str]) -> None:
@@ -43,4 +44,4 @@ class Progress(tqdm):
         self.set_postfix_str(
             "; ".join(f"{k} {text}" for k, text in known.items() if text), refresh=False
         )
-        self.update(min(frames, self.total) - self.n)
+        self.update(min(frames, self.total or 0) - self.n)

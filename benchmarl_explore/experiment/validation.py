@@ -13,7 +13,13 @@ from benchmarl.experiment import ExperimentConfig
 from tensordict import TensorDictBase
 
 from benchmarl_explore.algorithms import QmixPlusConfig
-from benchmarl_explore.errors import UserError, require, require_positive, require_share
+from benchmarl_explore.errors import (
+    UserError,
+    require,
+    require_not_negative,
+    require_positive,
+    require_share,
+)
 from benchmarl_explore.tasks import missing
 
 LOGGERS = ("csv", "tensorboard", "wandb", "mlflow")
@@ -55,13 +61,7 @@ def check_settings(config: ExperimentConfig, algorithm: AlgorithmConfig, task: T
     present = [name for name in POSITIVE_OR_NULL if getattr(config, name) is not None]
     require_positive(config, "experiment", *POSITIVE, *present)
     require_share(config, "experiment", *SHARES)
-    for name in NOT_NEGATIVE:
-        require(
-            (getattr(config, name) or 0) >= 0,
-            f"experiment.{name}",
-            getattr(config, name),
-            "0 or more",
-        )
+    require_not_negative(config, "experiment", *NOT_NEGATIVE)
     limited = config.max_n_frames or config.max_n_iters
     require(bool(limited), "experiment.max_n_frames", None, "set when max_n_iters is not")
     if not algorithm.on_policy():
@@ -141,8 +141,10 @@ def check_memory(experiment: Any) -> None:
         available = psutil.virtual_memory().available
     if needed > available:
         raise UserError(
-            f"experiment.off_policy_memory_size={config.off_policy_memory_size} needs {needed / 1e9:.1f} GB "
-            f"and {available / 1e9:.1f} GB are free. Lower it, or set experiment.buffer_device=disk."
+            f"experiment.off_policy_memory_size={config.off_policy_memory_size} "
+            f"needs {needed / 1e9:.1f} GB "
+            f"and {available / 1e9:.1f} GB are free. "
+            "Lower it, or set experiment.buffer_device=disk."
         )
 
 

@@ -62,4 +62,4 @@ def gru_sequence(cell: nn.GRUCell, inputs: Tensor, keep: Tensor) -> Tensor:
     """
     bias = cell.bias_hh if cell.bias else inputs.new_zeros(3 * cell.hidden_size)
     projected = nn.functional.linear(inputs, cell.weight_ih, cell.bias_ih)
-    return _Unroll.apply(projected, cell.weight_hh, bias, keep)  # type: ignore[no-any-return]
+    return _Unroll.apply(projected, cell.weight_hh, bias, keep)

@@ -150,7 +150,7 @@ class AgentInputs(nn.Module):
         self.size = observation_size + context.shape[-1] + (0 if state is None else len(state.mean))
 
     def forward(self, observation: Tensor, last_action: Tensor, state: Tensor | None) -> Tensor:
-        """``[*, agents, size]`` from ``[*, agents, observed]``, ``[*, agents]`` and ``[*, state]``."""
+        """``[*, agents, size]`` from ``[*, agents, seen]``, ``[*, agents]`` and ``[*, state]``."""
         context = nn.functional.embedding(last_action + self.agents, self.context)
         parts = [self.observation(observation), context]
         if self.state is not None:

@@ -33,7 +33,7 @@ class Perceptron(nn.Sequential):
         values, fresh = input.flatten(0, -2), False
         for layer in self:
             kind = type(layer)
-            if kind is nn.Linear:
+            if type(layer) is nn.Linear:
                 values = nn.functional.linear(values, layer.weight, layer.bias)
             elif fresh and kind is nn.ReLU:
                 values = values.relu_()

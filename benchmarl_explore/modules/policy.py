@@ -27,7 +27,7 @@ class Annealed:
 
 
 class Explorer(nn.Module):
-    """The softmax policy that takes over the whole team with probability ``beta`` (EECE, Eq. 10)."""
+    """The softmax policy that takes over the whole team with chance ``beta`` (EECE, Eq. 10)."""
 
     def __init__(self, agents: Agents, beta: Annealed, temperature: float) -> None:
         super().__init__()

@@ -69,7 +69,10 @@ class TaskLoss(LossModule):
 
 @dataclass
 class Shaping:
-    """The size of one standard deviation of an added bonus, as a share of the largest return.
+    """The size of an added bonus.
+
+    A size is what staying one standard deviation above the mean bonus for the team's whole
+    horizon is worth, as a share of the largest return.
 
     Args:
         scale: until an episode pays.
@@ -91,7 +94,8 @@ class ShapedLoss(TaskLoss):
     """One learner on the task reward plus a bonus.
 
     The bonus is centred, so an ordinary step earns nothing and keeping an episode going does
-    not pay, and it fades once the task itself pays.
+    not pay, and it fades once the task itself pays. ``horizon`` is the steps that matter
+    to a decision, which is ``1 / (1 - gamma)``.
     """
 
     def __init__(
@@ -101,15 +105,17 @@ class ShapedLoss(TaskLoss):
         return_scale: float,
         intrinsic: IntrinsicReward,
         shaping: Shaping,
+        horizon: float,
     ) -> None:
         super().__init__(exploiter, judge, return_scale)
         self.intrinsic = intrinsic
         self.shaping = shaping
+        self.horizon = horizon
 
     def rewards(self, windows: TensorDictBase) -> list[Tensor]:
         """The sum of both rewards."""
         bonus = self.intrinsic(windows, self.exploiter.steps(windows))
-        size = self.return_scale * self.shaping.at(self.judge.paid_episodes)
+        size = self.return_scale * self.shaping.at(self.judge.paid_episodes) / self.horizon
         return [self.task_reward(windows).add_(bonus, alpha=size)]
 
     def metrics(self) -> dict[str, float]:

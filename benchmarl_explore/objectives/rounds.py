@@ -1,6 +1,7 @@
 """A round of updates, with the work that does not depend on the weights done in bulk."""
 
 from collections.abc import Callable
+from typing import Any
 
 import torch
 from tensordict import TensorDict, TensorDictBase
@@ -49,7 +50,7 @@ class Rounds:
         """
         device = self.steps[0].online.device
         bulk = max(FRAMES_AT_ONCE.get(device.type, 4096) // self.replay.sampling.frames, 1)
-        results, extras = [], []
+        results, extras = [], list[Any]()
         for done in range(0, updates, bulk):
             count = min(bulk, updates - done)
             windows = self.replay.sample(count).to(device)

@@ -47,7 +47,7 @@ class QStep:
         self.online = _gather(self.parameters)
         self.target = _gather(loss.target_parameters())
         self.online.grad = self.gradient = torch.zeros_like(self.online)
-        defaults = {
+        defaults: dict[str, Any] = {
             "fused": not adam.get("foreach"),
             "capturable": cuda_graph and self.online.is_cuda,
         }
@@ -55,7 +55,7 @@ class QStep:
         self._graphs: dict[torch.Size, Callable[..., tuple[Tensor, Tensor, Tensor]]] = {}
 
     def update(self, *lesson: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """Learn from the tensors of a :class:`Lesson`. Returns the loss, gradient norm and errors."""
+        """Learn from a :class:`Lesson`'s tensors. Returns the loss, gradient norm and errors."""
         loss, errors = self.loss.learn(Lesson(*lesson))
         gradients = torch.autograd.grad(loss, self.parameters, materialize_grads=True)
         torch.cat([gradient.reshape(-1) for gradient in gradients], out=self.gradient)

@@ -1,5 +1,7 @@
 """Moves target networks towards the online ones."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor
 
@@ -13,13 +15,13 @@ class TargetUpdater:
         interval: one for a soft update.
     """
 
-    def __init__(self, pairs: list[tuple[Tensor, Tensor]], tau: float, interval: int) -> None:
+    def __init__(self, pairs: Sequence[tuple[Tensor, Tensor]], tau: float, interval: int) -> None:
         self.follow(pairs)
         self.tau = tau
         self.interval = interval
         self.counter = 0
 
-    def follow(self, pairs: list[tuple[Tensor, Tensor]]) -> None:
+    def follow(self, pairs: Sequence[tuple[Tensor, Tensor]]) -> None:
         """Act on these tensors from now on."""
         self.targets = [target for target, _ in pairs]
         self.sources = [source for _, source in pairs]

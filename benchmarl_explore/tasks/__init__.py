@@ -1,6 +1,7 @@
 """Our task families, and our versions of BenchMARL's."""
 
 from importlib.util import find_spec
+from typing import Any
 
 from benchmarl.environments import (
     PettingZooClass,
@@ -18,7 +19,7 @@ from benchmarl_explore.tasks.smac import SmacSparseTask, SmacStockClass, Smacv2S
 from benchmarl_explore.tasks.smax import SmaxTask
 from benchmarl_explore.tasks.vmas import VmasSparseTask, VmasStockClass
 
-FAMILIES = [
+FAMILIES: list[Any] = [
     GridTask,
     SmaxTask,
     Smacv2SparseTask,

@@ -34,7 +34,7 @@ class ExploreTask(TaskClass):
         return getattr(env, "state_feature_names", None)
 
     def visits(self, env: EnvBase, states: Tensor) -> Tensor | None:
-        """For a task on a map, how often ``[batch, features]`` states put each agent on each cell."""
+        """On a map, how often ``[batch, features]`` states put each agent on each cell."""
         return None
 
     def save_env(self, env: EnvBase) -> dict[str, Any] | None:

@@ -25,7 +25,7 @@ class Custom(ExploreTask):
             isinstance(name, str) and ":" in name, "task.factory", name, "like my_module:make_env"
         )
         try:
-            return resolve_name(name)  # type: ignore[no-any-return]
+            return resolve_name(name)
         except (ImportError, AttributeError, ValueError) as error:
             raise UserError(f"task.factory={name} could not be imported: {error}.") from error
 
@@ -110,7 +110,8 @@ class CustomTorchRL(Custom):
                 or (key[0], "observation") not in env.observation_keys
             ):
                 raise UserError(
-                    f"Each group needs (GROUP, 'observation') and (GROUP, 'action'), but there is {key}."
+                    "Each group needs (GROUP, 'observation') and (GROUP, 'action'), "
+                    f"but there is {key}."
                 )
             groups[key[0]] = [f"{key[0]}_{index}" for index in range(spec.shape[0])]
         return groups

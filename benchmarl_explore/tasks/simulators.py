@@ -67,8 +67,9 @@ class PettingZooStockClass(SimulatorTask):
         self, num_envs: int, continuous_actions: bool, seed: int | None, device: str
     ) -> Callable[[], EnvBase]:
         """See the class."""
-        task = PettingZooClass(self.name, self.config) if continuous_actions else super()
-        return task.get_env_fun(num_envs, continuous_actions, seed, device)  # type: ignore[no-any-return]
+        stock = PettingZooClass(self.name, self.config).get_env_fun
+        make = stock if continuous_actions else super().get_env_fun
+        return make(num_envs, continuous_actions, seed, device)
 
     def max_steps(self, env: EnvBase) -> int:
         """PettingZoo's name for the limit."""

@@ -28,10 +28,11 @@ rescore_ratio: 1.0 # Stored scores renewed for each collected frame, for cached 
 # false adds the bonuses to the reward (see shaping); true gives them to an explorer.
 dual_policy: false
 
-# One standard deviation of the added bonus, as a share of the largest return.
+# What staying one standard deviation above the mean bonus for 1 / (1 - gamma) steps is worth,
+# as a share of the largest return.
 shaping:
-  scale: 0.02
-  final_scale: 0.0005
+  scale: 0.3
+  final_scale: 0.015
   half_life: 10 # Episodes of positive return that halve the distance to final_scale.
 
 explorer:

@@ -14,7 +14,7 @@ bonuses:
 
 weighting:
   _target_: benchmarl_explore.bonuses.CausalWeighting
-  interval: 10_000 # K, in frames.
+  interval: 20_000 # K, in frames.
   counterfactual: true
   floor: 0.1 # The share of the weight that is spread evenly.
   states: 256

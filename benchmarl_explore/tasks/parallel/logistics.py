@@ -16,7 +16,7 @@ class TupleSimulator(TeamSimulator):
 
     package: str
 
-    def __init__(self, env_id: str, **settings: Any) -> None:
+    def __init__(self, env_id: str) -> None:
         import_module(self.package)
         own = [
             key
@@ -25,8 +25,9 @@ class TupleSimulator(TeamSimulator):
         ]
         if env_id not in own:
             raise unknown("task.env_id", env_id, own)
-        self.env: Any = gymnasium.make(env_id, disable_env_checker=True, **settings).unwrapped
-        super().__init__(self.env.observation_space.spaces, int(self.env.action_space[0].n))
+        env: Any = gymnasium.make(env_id, disable_env_checker=True)
+        self.env = env.unwrapped
+        super().__init__(env.observation_space.spaces, int(env.action_space[0].n))
         self.paid = 0.0
 
     def outcome(self) -> tuple[bool, bool]:

@@ -26,7 +26,8 @@ class Seat:
         self.action_space = action = env.action_space(name)
         if not isinstance(self.space, spaces.Space) or not self.space.is_np_flattenable:
             raise UserError(
-                f"Agent '{name}' observes {self.space}, which is not a Gymnasium space of fixed size."
+                f"Agent '{name}' observes {self.space}, "
+                "which is not a Gymnasium space of fixed size."
             )
         if not isinstance(action, spaces.Discrete | spaces.MultiDiscrete):
             raise UserError(

@@ -59,6 +59,7 @@ class SmaxEnv(TeamEnv):
     def _set_seed(self, seed: int | None) -> None:
         self._seed = seed or 0
         self.carry: Any = None
+        self.ended = torch.zeros(*self.batch_size, 1, dtype=torch.bool, device=self.device)
 
     def _unpack(self, rows: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         observation, state, mask = rows.split(self._sizes, 1)
@@ -73,29 +74,36 @@ class SmaxEnv(TeamEnv):
         if self.carry is None:
             keys = np.random.SeedSequence(self._seed).generate_state(2 * len(chosen))
             self.carry, rows = self.battles.start(jax.device_put(keys.reshape(-1, 2)))
-            self.rows = self._tensor(rows)
-        else:
+            self.rows = self.starts = self._tensor(rows)
+        elif (early := chosen & ~self.ended).any():  # A step has already restarted the others.
             fresh, rows = self.battles.start(self.carry[0])
-            self.carry = self.battles.restart(self.carry, fresh, chosen.cpu().numpy())
-            self.rows = torch.where(chosen, self._tensor(rows), self.rows)
+            pairs, flags = zip(fresh, self.carry, strict=True), early.cpu().numpy()[:, 0]
+            self.carry = [
+                jax.device_put(np.where(flags, np.transpose(a), np.transpose(b)).T)
+                for a, b in pairs
+            ]
+            self.starts = torch.where(early, self._tensor(rows), self.starts)
+        self.rows = torch.where(chosen, self.starts, self.rows)
+        self.ended = torch.zeros_like(chosen)
         return self.pack(*self._unpack(self.rows))
 
     def _step(self, tensordict: TensorDictBase) -> TensorDictBase:
         action = tensordict.get(("agents", "action")).to("cpu", torch.int32).numpy()
         self.carry, array = self.battles.step(self.carry, action)
-        self.rows, reward, flags = self._tensor(array).split([sum(self._sizes), 1, 3], 1)
+        view = sum(self._sizes)
+        rows, reward, flags, self.starts = self._tensor(array).split([view, 1, 3, view], 1)
         over, timed_out, won = flags.bool().split(1, 1)
-        return self.pack(*self._unpack(self.rows), (reward, over, timed_out, won))
+        self.rows, self.ended = rows.contiguous(), over | timed_out
+        return self.pack(*self._unpack(self.rows), (reward.clone(), over, timed_out, won))
 
     def get_arrays(self) -> list[Tensor]:
-        """Everything that decides what happens next."""
-        return [self.rows.contiguous(), *map(self._tensor, jax.tree.leaves(self.carry))]
+        """Everything that decides what happens next, once ended battles have been reset."""
+        return [self.rows, *map(self._tensor, self.carry)]
 
     def set_arrays(self, arrays: list[Tensor]) -> None:
         """Take the result of :meth:`get_arrays`. The environment must have been reset."""
         self.rows = arrays[0].to(self.device)
-        leaves = [jax.device_put(array.cpu().numpy()) for array in arrays[1:]]
-        self.carry = jax.tree.unflatten(jax.tree.structure(self.carry), leaves)
+        self.carry = [jax.device_put(array.cpu().numpy()) for array in arrays[1:]]
 
     def render(self, mode: str = "rgb_array") -> np.ndarray:
         """The first battle: allies blue, enemies orange, each filled as far as it is healthy."""

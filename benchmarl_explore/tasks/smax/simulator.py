@@ -18,7 +18,7 @@ with mock.patch.multiple(sys, stdout=io.StringIO(), stderr=sys.stderr, __stdout_
     from jaxmarl.environments.smax import HeuristicEnemySMAX, Scenario, map_name_to_scenario
 
 STALKER = 2  # The zealot is the next type.
-Carry = tuple[jax.Array, Any]
+Carry = list[jax.Array]
 
 
 class MirroredProtoss:
@@ -41,11 +41,13 @@ def make_raw(name: str) -> HeuristicEnemySMAX:
 
 
 class Battles:
-    """``start``, ``step`` and ``restart`` on a batch.
+    """``start`` and ``step`` on a batch.
 
-    Each takes and returns a *carry*, one random key and one state per battle, and also gives one
-    row of floats per battle, so that a single array crosses to torch: the observations, the
-    state, the masks and, from ``step``, the reward, termination, time-out and win.
+    Both take and return a *carry*: the arrays of one random key and one state for each battle.
+    Both also give one row of floats for each battle, so that a single array crosses to torch.
+    A *view* is the observations, the state and the masks. ``start`` gives a view. ``step`` gives
+    the view reached, then the reward, termination, time-out and win, then the view of a new
+    battle, which has replaced the old one in the carry if that ended.
     """
 
     def __init__(self, name: str, dense_reward: bool, max_steps: int) -> None:
@@ -54,7 +56,10 @@ class Battles:
         self.max_steps = max_steps
         self.start = jax.jit(jax.vmap(self._start))
         self.step = jax.jit(jax.vmap(self._step))
-        self.restart = jax.jit(_restart)
+
+    def unpack(self, carry: Carry) -> tuple[jax.Array, Any]:
+        """The key and JaxMARL's state. A flat list is quicker to pass to a compiled function."""
+        return carry[0], jax.tree.unflatten(self._structure, carry[1:])
 
     def _view(self, observed: dict[str, jax.Array], state: Any, *outcome: jax.Array) -> jax.Array:
         legal, agents = self.raw.get_avail_actions(state), self.raw.agents
@@ -69,18 +74,17 @@ class Battles:
     def _start(self, key: jax.Array) -> tuple[Carry, jax.Array]:
         key, own = jax.random.split(key)
         observed, state = self.raw.reset(own)
+        arrays, self._structure = jax.tree.flatten(state)
         # Weakly typed arrays would make the step compile twice.
-        state = jax.tree.map(lambda array: jnp.asarray(array, array.dtype), state)
-        return (key, state), self._view(observed, state)
+        return [key, *(jnp.asarray(x, x.dtype) for x in arrays)], self._view(observed, state)
 
     def _step(self, carry: Carry, action: jax.Array) -> tuple[Carry, jax.Array]:
-        raw, (key, before) = self.raw, carry
+        raw, (key, before) = self.raw, self.unpack(carry)
         key, own = jax.random.split(key)
         # Unlike `step`, `step_env` keeps an episode's last state.
         observed, state, rewards, _, _ = raw.step_env(
             own, before, dict(zip(raw.agents, action, strict=True))
         )
-        state = jax.tree.map(lambda new, old: jnp.asarray(new, old.dtype), state, before)
         allies, enemies = jnp.split(state.state.unit_alive, [raw.num_allies])
         fallen, slain = jnp.split(
             before.state.unit_alive & ~state.state.unit_alive, [raw.num_allies]
@@ -89,14 +93,10 @@ class Battles:
         sparse = ENEMY_DEATH * slain.sum() + ALLY_DEATH * fallen.sum() + WIN * won
         reward = rewards[raw.agents[0]] if self.dense_reward else sparse
         over, timed_out = ~allies.any() | ~enemies.any(), state.state.step >= self.max_steps
-        return (key, state), self._view(observed, state, reward, over, timed_out, won)
-
-
-def _restart(carry: Carry, fresh: Carry, chosen: jax.Array) -> Carry:
-    def pick(new: jax.Array, old: jax.Array) -> jax.Array:
-        return jnp.where(chosen.reshape(-1, *[1] * (new.ndim - 1)), new, old)
-
-    return jax.tree.map(pick, fresh, carry)
+        fresh, start = self._start(key)
+        pairs = zip(fresh, [key, *jax.tree.leaves(state)], strict=True)
+        carry = [jnp.where(over | timed_out, new, old).astype(new.dtype) for new, old in pairs]
+        return carry, self._view(observed, state, reward, over, timed_out, won, start)
 
 
 @cache
