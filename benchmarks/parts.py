@@ -22,6 +22,7 @@ from benchmarl.experiment import Callback
 import benchmarl_explore as explore
 from benchmarl_explore import analysis, bonuses, tasks
 from benchmarl_explore.algorithms import SCHEMAS
+from benchmarl_explore.experiment.training import tuned_process
 from benchmarl_explore.functional import actions, information
 
 
@@ -210,8 +211,8 @@ def reports() -> None:
 
 if __name__ == "__main__":
     torch.set_num_threads(1)
-    torch.set_flush_denormal(True)
     parts = {f.__name__: f for f in (cooperation, environments, causal, families, memory, reports)}
     for part in sys.argv[1:] or parts:
         print(f"\n{part}")
-        parts[part]()
+        with tuned_process():
+            parts[part]()

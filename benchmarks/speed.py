@@ -15,7 +15,8 @@ import tempfile
 import time
 from typing import Any
 
-WORKLOADS = {"dispersion": ("vmas/dispersion", "mlp"), "smax": ("smax/2s3z", "gru")}
+# Stock QMIX rounds a recurrent batch up to whole 100-step sequences, so that one asks for 200.
+WORKLOADS = {"dispersion": ("vmas/dispersion", "mlp", 128), "smax": ("smax/2s3z", "gru", 200)}
 
 
 def build(job: dict, folder: str) -> Any:
@@ -29,7 +30,7 @@ def build(job: dict, folder: str) -> Any:
     from benchmarl_explore import ExploreExperiment
     from benchmarl_explore.algorithms import SCHEMAS
 
-    task, kind = WORKLOADS[job["workload"]]
+    task, kind, batch = WORKLOADS[job["workload"]]
     if kind == "mlp":
         model = MlpConfig.get_from_yaml()
         model.num_cells = [64, 64]
@@ -39,7 +40,7 @@ def build(job: dict, folder: str) -> Any:
     config = ExperimentConfig.get_from_yaml()
     config.off_policy_n_envs_per_worker = 60
     config.off_policy_n_optimizer_steps = job["updates"]
-    config.off_policy_train_batch_size = job["batch"]
+    config.off_policy_train_batch_size = job.get("batch") or batch
     config.off_policy_memory_size = 100_000
     config.max_n_frames = 6000 * (1 + job["batches"])
     config.evaluation, config.loggers, config.save_folder = False, ["csv"], folder
@@ -50,6 +51,7 @@ def build(job: dict, folder: str) -> Any:
     else:
         host = Experiment if job.get("stock_host") else ExploreExperiment
         algorithm = SCHEMAS[job["algorithm"]].get_from_yaml()
+        algorithm.compile = job.get("compile", False)
         algorithm.cuda_graph = job["device"] != "cpu"
     return host(task_config_registry[task].get_from_yaml(), algorithm, model, job["seed"], config)
 
@@ -94,8 +96,9 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--batches", type=int, default=2, help="timed batches of 6,000 frames")
     parser.add_argument("--updates", type=int, default=1000, help="for each batch")
-    parser.add_argument("--batch", type=int, default=128, help="frames in an update")
+    parser.add_argument("--batch", type=int, help="frames in an update")
     parser.add_argument("--device", default="cpu")
+    parser.add_argument("--compile", action="store_true", help="set algorithm.compile")
     parser.add_argument("--job", type=json.loads, help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.job:

@@ -1,9 +1,8 @@
 """What each optimisation buys in one update, and the arithmetic floor, on one thread.
 
-python benchmarks/updates.py [--compile]
+python benchmarks/updates.py
 """
 
-import sys
 import tempfile
 from contextlib import closing
 from typing import Any
@@ -15,10 +14,11 @@ from speed import WORKLOADS, build
 from torch import Tensor, nn
 from torch.utils.flop_counter import FlopCounterMode
 
+from benchmarl_explore.experiment.training import tuned_process
 from benchmarl_explore.modules import agents
 from benchmarl_explore.modules.perceptron import Perceptron
 
-JOB = {"threads": 1, "seed": 0, "batches": 0, "updates": 1, "batch": 128, "device": "cpu"}
+JOB = {"threads": 1, "seed": 0, "batches": 0, "updates": 1, "device": "cpu"}
 
 
 def loop_of_cells(cell: nn.GRUCell, inputs: Tensor, keep: Tensor) -> Tensor:
@@ -34,7 +34,7 @@ def report(workload: str, algorithm: str, folder: str, flops_a_second: float) ->
     job, count = JOB | {"workload": workload, "algorithm": algorithm}, 32
 
     def time_of(work: Any) -> str:
-        return f"{1e3 * seconds(work, 10 if workload == 'dispersion' else 2) / count:.2f} ms"
+        return f"{1e3 * seconds(work, 20 if workload == 'dispersion' else 4) / count:.2f} ms"
 
     with closing(build(job, folder)) as own:
         own._iteration([])
@@ -47,27 +47,26 @@ def report(workload: str, algorithm: str, folder: str, flops_a_second: float) ->
         if algorithm != "qmix_plus":
             return
         print(f"  one batch at a time: {time_of(lambda: [rounds(1) for _ in range(count)])}")
-        with mock.patch.object(Perceptron, "forward", nn.Sequential.forward):
-            print(f"  nn.Sequential: {time_of(lambda: rounds(count))}")
-        with mock.patch.object(agents, "gru_sequence", loop_of_cells):
-            print(f"  a loop of GRU cells: {time_of(lambda: rounds(count))}")
-        if "--compile" in sys.argv and workload == "dispersion":
-            rounds.loss.exploiter.learn = torch.compile(rounds.loss.exploiter.learn)
-            print(f"  with torch.compile: {time_of(lambda: rounds(count))}")
+        plain = {
+            "dispersion": ("nn.Sequential", Perceptron, "forward", nn.Sequential.forward),
+            "smax": ("a loop of GRU cells", agents, "gru_sequence", loop_of_cells),
+        }
+        label, *replacement = plain[workload]
+        with mock.patch.object(*replacement):
+            print(f"  {label}: {time_of(lambda: rounds(count))}")
     stock = build(job | {"stock_host": True}, folder)
     stock.run()
-    print(
-        f"  BenchMARL's loop: {time_of(lambda: [stock._optimizer_loop('agents') for _ in range(count)])}"
-    )
+    stock.replay_buffers["agents"].longest = rounds.replay.longest  # The same shape of batch.
+    plain_time = time_of(lambda: [stock._optimizer_loop("agents") for _ in range(count)])
+    print(f"  our loss in BenchMARL's loop: {plain_time}")
 
 
 if __name__ == "__main__":
     torch.set_num_threads(1)
-    torch.set_flush_denormal(True)
     matrix = torch.randn(1024, 1024)
     rate = 2 * 1024**3 / seconds(lambda: matrix @ matrix, 10)
     print(f"Large matrix products: {rate / 1e9:.0f} GFLOP/s")
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as scratch, tuned_process():
         for name in WORKLOADS:
             for method in ("qmix_plus", "tmae", "eece"):
                 report(name, method, scratch, rate)

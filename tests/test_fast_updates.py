@@ -80,6 +80,11 @@ def test_the_cuda_graph_option_changes_no_result(device):
     assert_close(*map(weights, runs))
 
 
+def test_compiling_changes_no_result():
+    runs = (train(algorithm_config("vdn_plus", compile=on)) for on in (True, False))
+    assert_close(*map(weights, runs), atol=1e-4, rtol=0)
+
+
 def test_callbacks_still_see_every_update():
     class Sizes(Callback):
         def on_train_step(self, batch, group):

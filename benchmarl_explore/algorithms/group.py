@@ -11,6 +11,7 @@ from benchmarl_explore.algorithms.settings import LearnerSettings
 from benchmarl_explore.data.lanes import Lanes
 from benchmarl_explore.data.layout import TeamLayout
 from benchmarl_explore.data.replay import Sampling, TeamReplay
+from benchmarl_explore.errors import require
 from benchmarl_explore.modules.agents import AgentInputs, Agents
 from benchmarl_explore.modules.mixers import MonotonicMixer, SumMixer
 from benchmarl_explore.modules.normalizers import Standardizer
@@ -37,6 +38,8 @@ class GroupLearner:
         self._action_spec = experiment.action_spec
         self._model = networks.group_model(experiment.model_config, layout.group)
         self._sequences = bool(self._model.is_rnn) or settings.whole_episodes
+        usable = not (settings.compile and self._sequences)
+        require(usable, "algorithm.compile", True, "false when training on whole episodes")
         self.observations = Standardizer(layout.observation_size)
         self.states = Standardizer(layout.state_size)
 

@@ -124,11 +124,8 @@ class TeamLearner(Algorithm):
         """A faster way to train the group than BenchMARL's loop, with optimisers of its own."""
         config, (loss, targets) = self.experiment_config, self.get_loss_and_updater(group)
         adam = {"lr": config.lr, "eps": config.adam_eps, **config.adam_extra_kwargs}
-        options = (
-            config.clip_grad_val,
-            config.clip_grad_norm,
-            self.groups[group].settings.cuda_graph,
-        )
+        own = self.groups[group].settings
+        options = (config.clip_grad_val, config.clip_grad_norm, own.cuda_graph, own.compile)
         steps = [QStep(learner, adam, *options) for learner in loss.learners()]
         return Rounds(loss, self.groups[group].replay, steps, targets)
 

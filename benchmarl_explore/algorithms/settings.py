@@ -66,6 +66,7 @@ class LearnerSettings:
     model_batch_size: int
     rescore_ratio: float
     cuda_graph: bool
+    compile: bool
 
     def validate(self) -> None:
         """Refuse values that are out of range."""

@@ -30,7 +30,7 @@ INCIDENTAL = re.compile(
             "experiment.create_json",
             "experiment.parallel_collection",
             "algorithm.cuda_graph",
-            "*._is_critic",
+            "algorithm.compile *._is_critic",
             "paper.*",
             "seed",
             "threads",

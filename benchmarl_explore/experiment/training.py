@@ -24,6 +24,9 @@ def tuned_process() -> Iterator[None]:
     """Process-wide settings that make training faster, for as long as it lasts."""
     # Adam's moments for dead units decay into denormals, on which a CPU is many times slower.
     torch.set_flush_denormal(True)
+    # Once glibc has freed a block this large, it keeps smaller ones for reuse. Otherwise it
+    # returns them to the system, and every bulk of batches pays for thousands of page faults.
+    torch.empty(31 << 20, dtype=torch.uint8)
     gc.freeze()  # Spares the collector from scanning every imported object again and again.
     try:
         yield

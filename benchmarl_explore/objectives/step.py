@@ -29,6 +29,7 @@ class QStep:
         clip: the limit on the gradient, if any.
         clip_norm: limit its norm, and not each entry.
         cuda_graph: capture the update for each shape of batch, and replay it.
+        compile: pass the loss through ``torch.compile``.
     """
 
     def __init__(
@@ -38,8 +39,10 @@ class QStep:
         clip: float | None,
         clip_norm: bool,
         cuda_graph: bool = False,
+        compile: bool = False,
     ) -> None:
         self.loss = loss
+        self.learn = torch.compile(loss.learn, dynamic=False) if compile else loss.learn
         self.clip = clip
         self.clip_norm = clip_norm
         self.cuda_graph = cuda_graph
@@ -56,7 +59,7 @@ class QStep:
 
     def update(self, *lesson: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Learn from a :class:`Lesson`'s tensors. Returns the loss, gradient norm and errors."""
-        loss, errors = self.loss.learn(Lesson(*lesson))
+        loss, errors = self.learn(Lesson(*lesson))
         gradients = torch.autograd.grad(loss, self.parameters, materialize_grads=True)
         torch.cat([gradient.reshape(-1) for gradient in gradients], out=self.gradient)
         norm = self.gradient.norm()

@@ -17,6 +17,7 @@ last_action: true
 return_scale: 10.0 # Rewards are rescaled so that the largest return seen has this size.
 success_fraction: 0.25 # The share of each batch from the best episodes, while they are rare.
 success_memory: 10_000 # The frames reserved for them.
+compile: false # torch.compile each update, for agents without memory. It needs a C++ compiler.
 cuda_graph: false # Replay each update as a CUDA graph. It has not been run on a GPU.
 
 bonuses: {} # name: {_target_: a Bonus class, and its arguments}
