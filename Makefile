@@ -7,7 +7,7 @@ GRF_PACKAGES := cmake g++ libgl1-mesa-dev libegl1-mesa-dev libsdl2-dev libsdl2-i
 	libboost-filesystem-dev
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
-.PHONY: install demo test lint install-grf
+.PHONY: install demo test lint notebooks install-grf
 
 install: .venv/installed
 
@@ -27,6 +27,9 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+notebooks: install
+	$(BIN)/jupyter execute --inplace notebooks/*.ipynb
 
 # Debian or Ubuntu. The engine takes some minutes to compile, so its wheel is kept.
 install-grf: install

@@ -11,19 +11,19 @@ from benchmarl.models import GruConfig, LstmConfig, MlpConfig
 from torch import nn
 
 from benchmarl_explore import (
-    EeceConfig,
     ExploreExperiment,
     QmixPlusConfig,
     Transitions,
     experiment_preset,
     yaml_files,
 )
+from benchmarl_explore.algorithms import SCHEMAS
 
 
 def algorithm_config(name, /, **changes):
     if not (yaml_files.CONF / "algorithm" / f"{name}.yaml").is_file():
         return replace(algorithm_config_registry[name].get_from_yaml(), **changes)
-    schema = EeceConfig if name.startswith("eece") else QmixPlusConfig
+    schema = SCHEMAS.get(name) or SCHEMAS.get(name.split("_")[0], QmixPlusConfig)
     config = replace(schema.get_from_yaml(name), **changes)
     if name.startswith("eece"):
         config.ensemble.hidden = [16]
