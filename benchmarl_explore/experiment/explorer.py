@@ -34,7 +34,9 @@ def play_explorer(
 
     memory = experiment.algorithm.memory_spec(explorer=True)
     env = TransformedEnv(
-        experiment.test_env, TensorDictPrimer(memory, reset_key="_reset", expand_specs=True)
+        experiment.test_env,
+        TensorDictPrimer(memory, reset_key="_reset", expand_specs=True),
+        auto_unwrap=True,
     )
     config = experiment.config
     return experiment.play(

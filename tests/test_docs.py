@@ -1,0 +1,32 @@
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+from benchmarl_explore import run_folder
+
+ROOT = Path(__file__).parents[1]
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.S)
+
+
+def test_the_page_on_your_own_environment_and_bonus_works(monkeypatch):
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    for code in blocks("extending.md", "python"):
+        Path(code.splitlines()[0].removeprefix("# ")).write_text(code)
+    subprocess.run(["sh", "-ec", "".join(blocks("extending.md", "sh"))], check=True)
+    own, bonus = run_folder.find_runs(Path("outputs"))
+    assert run_folder.read_summary(own)["successful_episodes"] > 0
+    assert any(own.rglob("*causal_weight_place_a+place_b.csv"))
+    assert any(bonus.rglob("*bonus_movement.csv"))
+    assert subprocess.run(["benchmarl", "evaluate", own], check=False).returncode == 1
+    subprocess.run(["benchmarl", "evaluate", own, "--trust", "my_env"], check=True)
+
+
+def test_links_between_pages_resolve():
+    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+        for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
+            assert (page.parent / target).exists(), (page.name, target)
