@@ -97,6 +97,20 @@ def test_runs_with_different_settings_are_never_seeds_of_one_row():
     }
 
 
+def test_algorithms_are_not_compared_across_task_settings_or_presets_in_silence():
+    write("a", 0, [1])
+    write("b", 0, [1], lr=0.2)
+    record = write("c", 0, [1]) / run_folder.RECORD
+    record.write_text(record.read_text().replace("config: {}", "config: {size: 9}"))
+    runs = load()
+    assert dict(zip(runs["method"], runs["task"], strict=True)) == {
+        "a": "e/t",
+        "b": "e/t",
+        "c": "e/t (task.size=9)",
+    }
+    assert runs.attrs["notes"] == ["The algorithms on e/t ran with different experiment.lr."]
+
+
 def test_whatever_is_left_out_is_named():
     write("a", 0, [1, 1])
     write("a", 3, [1])

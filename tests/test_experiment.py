@@ -108,6 +108,7 @@ def test_a_loss_that_overflows_stops_the_run(algorithm):
             {"algorithm": algorithm_config("rnd", bonuses={"x": {"_target_": "no.Such"}})},
             "bonuses.x",
         ),
+        ({"model": model_config(width=-1)}, "Cannot build qmix_plus with the mlp model"),
         ({"init_from": "nowhere"}, "nowhere is not a folder"),
     ],
 )

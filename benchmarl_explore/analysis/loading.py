@@ -40,6 +40,37 @@ def _walk(paths: tuple[str | Path, ...], notes: list[str]) -> Iterator[Path]:
                 notes.append(f"{name} is a job that failed before training, and is left out.")
 
 
+def _differing(runs: list[Run], *prefixes: str) -> list[str]:
+    """The settings under ``prefixes`` on which the runs that have settings do not agree."""
+    known = [run.settings for run in runs if run.settings]
+    keys = sorted({key for own in known for key in own if key.startswith(prefixes)})
+    return [key for key in keys if len({own.get(key) for own in known}) > 1]
+
+
+def _values(run: Run, keys: list[str]) -> list[str]:
+    return [f"{key}={run.settings[key]}" for key in keys if key in run.settings]
+
+
+def _group(runs: list[Run], notes: list[str]) -> dict[tuple[str, str], list[Run]]:
+    """Runs by task and algorithm. A task with other settings is another task."""
+    by_task, groups, alike = defaultdict(list), defaultdict(list), defaultdict(list)
+    for run in runs:
+        by_task[run.task].append(run)
+    for own in by_task.values():
+        keys = _differing(own, "task.")
+        for run in own:
+            run.task += f" ({', '.join(parts)})" if (parts := _values(run, keys)) else ""
+            groups[run.task, run.algorithm].append(run)
+            alike[run.task, run.source].append(run)
+    for (task, _), own in alike.items():
+        # What differs within an algorithm shows in its labels. This would not show anywhere.
+        firsts = list({run.algorithm: run for run in own}.values())
+        labelled = {key for run in firsts for key in _differing(groups[task, run.algorithm], "")}
+        if hidden := [k for k in _differing(firsts, "experiment.", "model.") if k not in labelled]:
+            notes.append(f"The algorithms on {task} ran with different {', '.join(hidden)}.")
+    return groups
+
+
 def _label(runs: list[Run], notes: list[str]) -> dict[int, str]:
     """A label for each run of one algorithm on one task, naming what differs among them."""
     by_source = defaultdict(list)
@@ -54,11 +85,9 @@ def _label(runs: list[Run], notes: list[str]) -> dict[int, str]:
             run.settings["frames"] = str(run.steps[-1]["step_count"])
     labels = {}
     for source, own in by_source.items():
-        keys = sorted({key for run in own for key in run.settings})
-        differing = [key for key in keys if len({run.settings.get(key) for run in own}) > 1]
+        differing = _differing(own, "")
         for run in own:
-            parts = [f"run by {source}"] * (len(by_source) > 1)
-            parts += [f"{key}={run.settings[key]}" for key in differing if key in run.settings]
+            parts = [f"run by {source}"] * (len(by_source) > 1) + _values(run, differing)
             labels[id(run)] = f"{run.algorithm} ({', '.join(parts)})" if parts else run.algorithm
     return labels
 
@@ -135,12 +164,12 @@ def load_runs(*paths: str | Path, warn: bool = True) -> pd.DataFrame:
         warn: also raise each note as a warning.
     """
     notes: list[str] = []
-    groups = defaultdict(list)
+    found = []
     for path in _walk(paths, notes):
         try:
             for run in read_results(path):
                 if all(math.isfinite(fmean(step["return"])) for step in run.steps):
-                    groups[run.task, run.algorithm].append(run)
+                    found.append(run)
                 else:
                     notes.append(f"{path} has a return that is NaN or infinite, and is left out.")
         except (OSError, ValueError, KeyError, TypeError, AttributeError, yaml.YAMLError) as error:
@@ -148,10 +177,11 @@ def load_runs(*paths: str | Path, warn: bool = True) -> pd.DataFrame:
                 f"{path} could not be read as results ({str(error).splitlines()[0]}), "
                 "and is left out."
             )
-    if not groups:
+    if not found:
         raise UserError(
             " ".join([f"No results were found in {', '.join(map(str, paths))}.", *notes[:3]])
         )
+    groups = _group(found, notes)
     opposed = {task for (task, _), runs in groups.items() if any(map(_opposed, runs))}
     rows: list[dict[str, Any]] = []
     for (task, _), runs in sorted(groups.items()):

@@ -79,6 +79,7 @@ def _stock_settings(folder: Path) -> tuple[str, dict[str, Any]]:
     """From the CSV logger's copy of the settings, or else from Hydra's."""
     for path in folder.glob("*/texts/hparams*.txt"):
         text = re.sub(r"<class ('[\w.]+')>", r"\1", path.read_text())
+        text = re.sub(r"\w*Path\(('[^']*')\)", r"\1", text)
         lines = (line.partition(": ") for line in text.splitlines())
         found = {name: value for name, _, value in lines if name in SECTIONS}
         return "benchmarl", _sections({name: _literal(value) for name, value in found.items()})

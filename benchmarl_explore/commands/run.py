@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 import hydra
+import yaml
 from benchmarl.environments import task_config_registry
 from hydra.core.hydra_config import HydraConfig
 from hydra.errors import HydraException, MissingConfigException
@@ -59,5 +60,9 @@ def main(overrides: list[str]) -> None:
     try:
         with jobs.sweeping() if local_sweep else nullcontext():
             hydra.main("pkg://benchmarl_explore.conf", "run", version_base="1.3")(job)()
+    except yaml.YAMLError as error:
+        raise UserError(
+            f"A config file is not valid YAML: {' '.join(str(error).split())}"
+        ) from error
     except (HydraException, OmegaConfBaseException) as error:
         raise _explain(error) from error

@@ -1,6 +1,7 @@
 """Plays the policy in the training environments, from a state that can be saved."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -97,4 +98,5 @@ class Collector:
     def shutdown(self) -> None:
         """Close the environments, if they were built."""
         if "env" in vars(self):
-            vars(self).pop("env").close(raise_if_closed=False)
+            with suppress(RuntimeError):  # TorchRL complains if a signal has ended its workers.
+                vars(self).pop("env").close(raise_if_closed=False)

@@ -30,7 +30,7 @@ from benchmarl_explore.experiment import (
 )
 from benchmarl_explore.experiment.collector import Collector, Policy, on_device
 from benchmarl_explore.experiment.home import Home
-from benchmarl_explore.experiment.logs import RunLogger
+from benchmarl_explore.experiment.logs import make_logger
 from benchmarl_explore.experiment.progress import Progress
 from benchmarl_explore.metrics import ExplorationMetrics
 from benchmarl_explore.tasks import extend
@@ -121,7 +121,8 @@ class ExploreExperiment(Experiment):
         if not self.home.read_only:
             validation.check_memory(self)
         seed_everything(self.seed)  # Building the test environment may have drawn numbers.
-        self._setup_algorithm()
+        with validation.building(f"{self.algorithm_name} with the {self.model_name} model"):
+            self._setup_algorithm()
         self.rounds = {} if self.home.read_only else training.fast_rounds(self)
         self._setup_collector()
         if self.init_from is not None and self.config.restore_file is None:
@@ -138,27 +139,7 @@ class ExploreExperiment(Experiment):
         self.collector = Collector(self.env_func, self.actor, self.task, self.seed)
 
     def _setup_logger(self) -> None:
-        names = ("algorithm_name", "model_name", "environment_name", "task_name", "seed")
-        labels = {name: getattr(self, name) for name in names}
-        configs = {
-            f"{name}_config": vars(getattr(self, f"{name}_config"))
-            for name in ("algorithm", "model", "critic_model")
-        }
-        hparams = (
-            labels
-            | configs
-            | {"experiment_config": vars(self.config), "task_config": self.task.config}
-        )
-        self.logger = RunLogger(
-            self.config,
-            experiment_name=self.name,
-            folder_name=str(self.folder_name),
-            group_map=self.group_map,
-            project_name=self.config.project_name,
-            wandb_extra_kwargs={**self.config.wandb_extra_kwargs, "config": hparams},
-            **labels,
-        )
-        self.logger.log_hparams(**hparams)
+        self.logger = make_logger(self)
 
     @property
     def finished(self) -> bool:

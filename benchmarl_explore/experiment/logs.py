@@ -138,3 +138,29 @@ class RunLogger(Logger):
         for logger in self.loggers:
             if isinstance(logger, TensorboardLogger):
                 logger.experiment.close()
+
+
+def make_logger(experiment: Any) -> RunLogger:
+    """The logger of an experiment that has its names and its folder."""
+    names = ("algorithm_name", "model_name", "environment_name", "task_name", "seed")
+    labels = {name: getattr(experiment, name) for name in names}
+    configs = {
+        f"{name}_config": vars(getattr(experiment, f"{name}_config"))
+        for name in ("algorithm", "model", "critic_model")
+    }
+    hparams = (
+        labels
+        | configs
+        | {"experiment_config": vars(experiment.config), "task_config": experiment.task.config}
+    )
+    logger = RunLogger(
+        experiment.config,
+        experiment_name=experiment.name,
+        folder_name=str(experiment.folder_name),
+        group_map=experiment.group_map,
+        project_name=experiment.config.project_name,
+        wandb_extra_kwargs={**experiment.config.wandb_extra_kwargs, "config": hparams},
+        **labels,
+    )
+    logger.log_hparams(**hparams)
+    return logger

@@ -1,7 +1,8 @@
 """Refuses bad settings before training, and non-finite numbers during it."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from importlib.util import find_spec
 from typing import Any
 
@@ -84,6 +85,8 @@ def check_settings(config: ExperimentConfig, algorithm: AlgorithmConfig, task: T
             )
     if isinstance(algorithm, QmixPlusConfig):
         algorithm.validate()
+        device = config.train_device
+        require(device != "mps", "experiment.train_device", device, "one with float64: cpu or cuda")
     elif config.off_policy_use_prioritized_replay_buffer and find_spec("torchrl._torchrl"):
         _check_prioritized()
     _check_task(algorithm, task)
@@ -124,6 +127,17 @@ def _check_task(algorithm: AlgorithmConfig, task: TaskClass) -> None:
         )
     if (how := missing(task)) is not None:
         raise UserError(f"task={name} needs {how}")
+
+
+@contextmanager
+def building(what: str) -> Iterator[None]:
+    """BenchMARL and torch check a model's settings while building it. Pass on what they say."""
+    try:
+        yield
+    except UserError:
+        raise
+    except (ValueError, ImportError, RuntimeError) as error:
+        raise UserError(f"Cannot build {what}: {str(error).strip().splitlines()[0]}") from error
 
 
 def check_memory(experiment: Any) -> None:
