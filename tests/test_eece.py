@@ -127,6 +127,11 @@ def test_the_explorer_takes_the_whole_team_with_chance_beta_and_never_evaluates(
             ].any()
 
 
+def test_the_explorer_takes_the_place_of_some_final_epsilon():
+    policy = train("eece", exploration_eps_end=0.08).group_policies["agents"]
+    assert policy.rates() == pytest.approx({"epsilon": 0.03, "beta": 0.05})
+
+
 def test_cached_cooperation_is_stored_and_renewed():
     experiment = build("eece", toy("Corridor"), max_n_frames=400)
     experiment._iteration([])

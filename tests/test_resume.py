@@ -176,6 +176,14 @@ def test_a_corrupt_checkpoint_is_refused_and_nothing_is_lost(damage):
     assert evaluations(folder) == results
 
 
+@pytest.mark.parametrize("interval", [0, 80])
+def test_a_finished_run_without_a_final_checkpoint_keeps_its_results(interval):
+    folder = train(checkpoint_at_end=False, checkpoint_interval=interval).folder_name
+    with pytest.raises(UserError, match="would discard its results"):
+        open_run(folder)
+    assert len(evaluations(folder)) == 3
+
+
 def test_two_writers_cannot_share_a_run():
     folder = interrupted()
     first = open_run(folder)

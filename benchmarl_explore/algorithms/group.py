@@ -54,7 +54,7 @@ class GroupLearner:
         self.replay = self._replay(experiment)
         task = (exploiter, self.replay.judge, settings.return_scale)
         anneal_frames = config.get_exploration_anneal_frames(False)
-        explorer = None
+        explorer, final_epsilon = None, config.exploration_eps_end
         if self.intrinsic is None:
             self.loss = TaskLoss(*task)
         elif not settings.dual_policy:
@@ -64,11 +64,12 @@ class GroupLearner:
             own = settings.explorer
             beta = Annealed(own.beta, own.beta_min, own.anneal_frames or anneal_frames)
             explorer = Explorer(self._agents(own.use_state), beta, own.temperature)
+            final_epsilon = max(final_epsilon - own.beta_min, 0)  # The explorer takes its place.
             backup = self._backup(own.gamma, own.n_steps, 1 - 1 / own.n_steps)
             second = TeamQLoss(explorer.agents, SumMixer(), self.states, backup, "loss_explorer")
             self.loss = DualLoss(*task, self.intrinsic, second)
         self.loss.to(self.device)
-        epsilon = Annealed(config.exploration_eps_init, config.exploration_eps_end, anneal_frames)
+        epsilon = Annealed(config.exploration_eps_init, final_epsilon, anneal_frames)
         warm_up = config.off_policy_init_random_frames
         self.policy = TeamPolicy(layout, agents, epsilon, warm_up, explorer).to(self.device)
 

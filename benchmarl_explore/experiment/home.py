@@ -72,6 +72,13 @@ class Home:
                 "which this would overwrite. "
                 "Resume from that one, or set experiment.save_folder to branch off."
             )
+        summary = run_folder.read_summary(self.folder)
+        at_end = saved and checkpoints.frames_of(saved[-1]) == summary.get("frames")
+        if summary.get("finished") and not (at_end or (saved and self.config.checkpoint_at_end)):
+            raise UserError(
+                f"{self.folder} has finished and has no final checkpoint, so going on would "
+                "discard its results. Start a new run instead."
+            )
         for partial in self.folder.rglob("*.partial"):
             partial.unlink()
 

@@ -38,7 +38,7 @@ shaping:
 
 explorer:
   beta: ${oc.select:paper.beta,0.1} # The chance, at each step, that it acts for the whole team.
-  beta_min: 0.05
+  beta_min: 0.05 # The final epsilon is lowered by as much.
   anneal_frames: null # null follows epsilon's schedule.
   temperature: 1.0
   gamma: 0.9
