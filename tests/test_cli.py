@@ -108,11 +108,11 @@ def test_run_then_resume_evaluate_and_export(capsys):
         ("algorithm=eece task=smacv2/protoss_5_vs_5", "task=smax/protoss_5_vs_5"),
     ],
 )
-def test_bad_input_gets_a_short_message(overrides, message, capsys, monkeypatch):
-    monkeypatch.setattr(sys, "argv", [])
+def test_bad_input_gets_a_short_message(overrides, message, monkeypatch):
     monkeypatch.setenv("SC2PATH", "nowhere")
-    assert main(["run", *overrides.split()]) == 1
-    error = capsys.readouterr().err
+    done = shell(BENCHMARL, "run", *overrides.split(), check=False)
+    assert done.returncode == 1
+    error = done.stderr
     assert message in error and "Traceback" not in error
     assert len(error.strip().splitlines()) <= (5 if "smacv2" in overrides else 2)
 
