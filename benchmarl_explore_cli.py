@@ -85,6 +85,9 @@ def parser() -> argparse.ArgumentParser:
     report.add_argument(
         "--return-threshold", type=float, help="the same for tasks scored by return"
     )
+    report.add_argument(
+        "--by-return", action="store_true", help="score by return, ignoring success"
+    )
     return top
 
 

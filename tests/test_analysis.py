@@ -156,6 +156,15 @@ def test_names_stay_text(capsys):
     assert r"=cmd\|\<script>" in Path("out/tasks.md").read_text()
 
 
+def test_a_report_can_score_by_return(capsys):
+    write("a", 0, [0.2, 0.6])
+    assert (
+        main(["report", "runs", "--by-return", "--return-threshold", "5", "--format", "csv"]) == 0
+    )
+    row = next(csv.DictReader(io.StringIO(capsys.readouterr().out)))
+    assert (float(row["auc"]), float(row["to_threshold"])) == (4, 200)
+
+
 def test_only_unfinished_runs_still_give_a_report(capsys):
     write("a", 0, [1], finished=False)
     assert main(["report", "runs", "--out", "out"]) == 0

@@ -134,12 +134,12 @@ def plot_causal_weights(runs: pd.DataFrame) -> Figure | None:
 
 @styled
 def plot_visits(runs: pd.DataFrame) -> Figure | None:
-    """Where the agents stood while training on a grid, summed over agents and seeds."""
+    """Where the agents stood while training on a grid, summed over agents, in a mean run."""
     maps = {}
     for names, own in runs[runs["finished"]].groupby(["task", "method"]):
         files = [path for run in own["run"].unique() if (path := Path(run, VISITS)).is_file()]
         if files:
-            maps[names] = sum(np.load(path).sum(0) for path in files)
+            maps[names] = np.mean([np.load(path).sum(0) for path in files], 0)
     if not maps:
         return None
     figure, axes = panels(len(maps), min(max(len({method for _, method in maps}), 3), 4), 2.6)

@@ -16,11 +16,14 @@ def main(
     last: int,
     threshold: float,
     return_threshold: float | None,
+    by_return: bool,
 ) -> None:
     """Print the tables. Notes on the runs go to standard error."""
     require(last > 0, "--last", last, "positive")
     require(0 < threshold <= 1, "--threshold", threshold, "a success rate above 0, up to 1")
     runs = analysis.load_runs(*paths, warn=False)
+    if by_return:
+        runs["success"] = float("nan")
     tables = [analysis.task_table(runs, last, threshold, return_threshold)]
     tables.append(analysis.overall_table(runs, last, baseline))
     notes = runs.attrs["notes"] + tables[1].attrs["notes"]
