@@ -1,5 +1,6 @@
 """The families that run Python simulators: PettingZoo, foraging, the warehouse and football."""
 
+import os
 from collections.abc import Callable
 from functools import partial
 from importlib import import_module
@@ -49,6 +50,7 @@ class PettingZooStockClass(SimulatorTask):
 
     def simulator(self) -> Any:
         """An MPE scenario, whose state is its agents' observations."""
+        os.environ.setdefault("SDL_VIDEODRIVER", "dummy")  # It draws off screen.
         settings = dict(self.config)
         name = settings.pop("task")
         require(str(name).isidentifier(), "task.task", name, "the name of an MPE scenario")
