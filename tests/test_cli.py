@@ -277,6 +277,9 @@ def test_resuming_a_sweep_runs_no_untrusted_code(capsys):
     }
     run_folder.write_yaml(Path("sweep/multirun.yaml"), {"hydra": hydra})
     assert "--trust toys" in shell(BENCHMARL, "resume", "sweep", check=False).stderr
+    hydra["overrides"]["task"][-1] = "hydra.searchpath=[pkg://toys]"
+    run_folder.write_yaml(Path("sweep/multirun.yaml"), {"hydra": hydra})
+    assert main(["resume", "sweep"]) == 1 and "could run code" in capsys.readouterr().err
 
 
 def test_commands_on_the_wrong_folder(capsys):

@@ -66,9 +66,11 @@ def _never_started(path: Path, overrides: Sequence[str], trust: Sequence[str]) -
         )
         if not (plain and ours):
             continue
-        (planned,) = BasicSweeper.split_arguments(
-            OverridesParser.create().parse_overrides(given), None
-        )
+        parsed = OverridesParser.create().parse_overrides(given)
+        # Hydra stores its own settings elsewhere. Here, a search path would import a package.
+        if any("hydra" in f"{own.key_or_group} {own.package}" for own in parsed):
+            raise UserError(f"{file} sets hydra.* for its jobs, which could run code.")
+        (planned,) = BasicSweeper.split_arguments(parsed, None)
         for number, own in enumerate(planned):
             folder = file.parent / str(number)
             if not any(folder.glob(".job_*")) and not any(folder.glob(f"*/{run_folder.RECORD}")):
