@@ -1,6 +1,12 @@
 """Exploration for cooperative multi-agent reinforcement learning, as a BenchMARL plugin."""
 
-from benchmarl_explore.algorithms import EeceConfig, QmixPlusConfig, TmaeConfig, VdnPlusConfig
+from benchmarl_explore.algorithms import (
+    EeceConfig,
+    QmixPlusConfig,
+    ScoutConfig,
+    TmaeConfig,
+    VdnPlusConfig,
+)
 from benchmarl_explore.bonuses import Bonus, CausalWeighting, Team, Transitions
 from benchmarl_explore.errors import UserError
 from benchmarl_explore.experiment import ExploreExperiment, open_run
@@ -19,6 +25,7 @@ __all__ = [
     "ExploreExperiment",
     "GridTask",
     "QmixPlusConfig",
+    "ScoutConfig",
     "Team",
     "TmaeConfig",
     "Transitions",

@@ -46,7 +46,7 @@ TRAINED = [
 
 
 @pytest.mark.parametrize("task", TRAINED, ids=lambda task: getattr(task, "name", task))
-@pytest.mark.parametrize("algorithm", ["eece", "tmae", "qmix", "vdn"])
+@pytest.mark.parametrize("algorithm", ["eece", "tmae", "scout", "qmix", "vdn"])
 def test_training(algorithm, task):
     experiment = build(algorithm, task, evaluation_episodes=4)
     before = weights(experiment)

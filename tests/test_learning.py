@@ -8,7 +8,7 @@ from support import algorithm_config, build, learn, toy, train, weights
 
 @pytest.mark.parametrize(
     ("algorithm", "shared"),
-    [("qmix_plus", True), ("vdn_plus", False), ("eece", True), ("tmae", True)],
+    [("qmix_plus", True), ("vdn_plus", False), ("eece", True), ("tmae", True), ("scout", True)],
 )
 def test_gru_agents_remember_the_cue(algorithm, shared):
     assert learn(algorithm, toy("Cue", 3), "gru", share_policy_params=shared) == 1
@@ -80,7 +80,14 @@ def test_the_target_is_the_literal_masked_double_q_return(double_q):
 
 @pytest.mark.parametrize(
     ("algorithm", "host"),
-    [("eece", None), ("tmae", Experiment), ("eece", Experiment), ("qmix", None)],
+    [
+        ("eece", None),
+        ("tmae", Experiment),
+        ("eece", Experiment),
+        ("scout", None),
+        ("scout", Experiment),
+        ("qmix", None),
+    ],
 )
 def test_no_illegal_action_is_ever_taken(algorithm, host):
     """The toy raises on one, in random frames, exploration and evaluation alike."""
@@ -88,7 +95,7 @@ def test_no_illegal_action_is_ever_taken(algorithm, host):
     assert train(algorithm, toy("Ragged"), host=host, **settings).total_frames == 400
 
 
-@pytest.mark.parametrize("algorithm", ["eece", "tmae", "rnd", "qmix"])
+@pytest.mark.parametrize("algorithm", ["eece", "tmae", "scout", "rnd", "qmix"])
 def test_a_seed_repeats(algorithm):
     first, again, other = (
         weights(train(algorithm, "vmas/dropout", seed=seed)) for seed in (1, 1, 2)

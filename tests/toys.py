@@ -115,6 +115,24 @@ class Corridor(Toy):
         return float(self.place == self.length), self.place == self.length
 
 
+class Lock(Corridor):
+    """Each place has a joint action that advances; any other goes back one. The state is noisy."""
+
+    def __init__(self, length, noise):
+        self.length, self.noise, self.size = length, noise, length + 1
+        self.code = np.random.default_rng(0).integers(2, size=(length, 2)).tolist()
+
+    def view(self, agent):
+        return np.arange(self.size) == self.place
+
+    def state(self):
+        return np.append(self.random.normal(size=self.noise) * 1e3, self.place * 1e-3)
+
+    def play(self, actions):
+        right = list(actions.values()) == self.code[self.place]
+        return super().play({"both": right})
+
+
 class Poisoned(Forever):
     """Gives a NaN reward or an infinite observation once it has made enough steps."""
 

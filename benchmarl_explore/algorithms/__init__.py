@@ -4,9 +4,18 @@ from benchmarl_explore.algorithms.configs import (
     SCHEMAS,
     EeceConfig,
     QmixPlusConfig,
+    ScoutConfig,
     TmaeConfig,
     VdnPlusConfig,
 )
 from benchmarl_explore.algorithms.learner import TeamLearner
 
-__all__ = ["SCHEMAS", "EeceConfig", "QmixPlusConfig", "TeamLearner", "TmaeConfig", "VdnPlusConfig"]
+__all__ = [
+    "SCHEMAS",
+    "EeceConfig",
+    "QmixPlusConfig",
+    "ScoutConfig",
+    "TeamLearner",
+    "TmaeConfig",
+    "VdnPlusConfig",
+]

@@ -8,6 +8,7 @@ from omegaconf import OmegaConf
 
 from benchmarl_explore import yaml_files
 from benchmarl_explore.algorithms.learner import TeamLearner
+from benchmarl_explore.algorithms.scout import ScoutGroup, ScoutSettings
 from benchmarl_explore.algorithms.settings import LearnerSettings
 from benchmarl_explore.bonuses import Bonus, Cooperation, InformationGain, Team
 from benchmarl_explore.errors import (
@@ -146,4 +147,18 @@ class EeceConfig(QmixPlusConfig):
         return {"information_gain": alpha, "cooperation": 1 - alpha}
 
 
-SCHEMAS = {cls.default_name: cls for cls in (QmixPlusConfig, VdnPlusConfig, EeceConfig, TmaeConfig)}
+@dataclass
+class ScoutConfig(ScoutSettings, QmixPlusConfig):
+    """Scout: causally weighted counts, learnt by an explorer that plays whole episodes."""
+
+    default_name: ClassVar[str] = "scout"
+
+    def get_algorithm(self, experiment: Any) -> TeamLearner:
+        """Build the learner for ``experiment``."""
+        return TeamLearner(self, experiment, ScoutGroup)
+
+
+SCHEMAS = {
+    cls.default_name: cls
+    for cls in (QmixPlusConfig, VdnPlusConfig, EeceConfig, TmaeConfig, ScoutConfig)
+}

@@ -1,5 +1,6 @@
 """Assembles one agent group's policy, loss and replay from the settings."""
 
+from dataclasses import replace
 from typing import Any
 
 import torch
@@ -12,10 +13,12 @@ from benchmarl_explore.data.lanes import Lanes
 from benchmarl_explore.data.layout import TeamLayout
 from benchmarl_explore.data.replay import Sampling, TeamReplay
 from benchmarl_explore.errors import require
+from benchmarl_explore.functional.schedules import Annealed
 from benchmarl_explore.modules.agents import AgentInputs, Agents
+from benchmarl_explore.modules.explorers import Explorer
 from benchmarl_explore.modules.mixers import MonotonicMixer, SumMixer
 from benchmarl_explore.modules.normalizers import Standardizer
-from benchmarl_explore.modules.policy import Annealed, Explorer, TeamPolicy
+from benchmarl_explore.modules.policy import TeamPolicy
 from benchmarl_explore.objectives.intrinsic import IntrinsicReward, Upkeep
 from benchmarl_explore.objectives.learner import DualLoss, ShapedLoss, TaskLoss
 from benchmarl_explore.objectives.team_q import Backup, TeamQLoss
@@ -44,17 +47,14 @@ class GroupLearner:
         self.states = Standardizer(layout.state_size)
 
         agents = self._agents(use_state=False)
-        mixer: nn.Module = SumMixer()
-        if settings.mixer == "qmix":
-            sizes = (settings.mixing_embed_dim, settings.hypernet_dim)
-            mixer = MonotonicMixer(layout.n_agents, layout.state_size, *sizes)
         backup = self._backup(config.gamma, settings.n_steps, settings.td_lambda)
-        exploiter = TeamQLoss(agents, mixer, self.states, backup)
+        exploiter = TeamQLoss(agents, self._mixer(), self.states, backup)
         self.intrinsic = self._intrinsic()
-        self.replay = self._replay(experiment)
+        self.replay = self._replay(*self._storage(experiment))
         task = (exploiter, self.replay.judge, settings.return_scale)
         anneal_frames = config.get_exploration_anneal_frames(False)
-        explorer, final_epsilon = None, config.exploration_eps_end
+        epsilon = Annealed(config.exploration_eps_init, config.exploration_eps_end, anneal_frames)
+        explorer = None
         if self.intrinsic is None:
             self.loss = TaskLoss(*task)
         elif not settings.dual_policy:
@@ -63,15 +63,31 @@ class GroupLearner:
         else:
             own = settings.explorer
             beta = Annealed(own.beta, own.beta_min, own.anneal_frames or anneal_frames)
-            explorer = Explorer(self._agents(own.use_state), beta, own.temperature)
-            final_epsilon = max(final_epsilon - own.beta_min, 0)  # The explorer takes its place.
+            explorer, epsilon = self._explorer(self._agents(own.use_state), beta, epsilon)
             backup = self._backup(own.gamma, own.n_steps, 1 - 1 / own.n_steps)
-            second = TeamQLoss(explorer.agents, SumMixer(), self.states, backup, "loss_explorer")
-            self.loss = DualLoss(*task, self.intrinsic, second)
+            self.loss = self._dual_loss(exploiter, self.intrinsic, explorer.agents, backup)
         self.loss.to(self.device)
-        epsilon = Annealed(config.exploration_eps_init, final_epsilon, anneal_frames)
         warm_up = config.off_policy_init_random_frames
         self.policy = TeamPolicy(layout, agents, epsilon, warm_up, explorer).to(self.device)
+
+    def _explorer(
+        self, agents: Agents, beta: Annealed, epsilon: Annealed
+    ) -> tuple[Explorer, Annealed]:
+        """The second policy, and the exploiter's epsilon, part of whose place it takes."""
+        epsilon = replace(epsilon, end=max(epsilon.end - beta.end, 0))
+        return Explorer(agents, beta, self.settings.explorer.temperature), epsilon
+
+    def _dual_loss(
+        self, exploiter: TeamQLoss, intrinsic: IntrinsicReward, agents: Agents, backup: Backup
+    ) -> TaskLoss:
+        second = TeamQLoss(agents, SumMixer(), self.states, backup, "loss_explorer")
+        return DualLoss(exploiter, self.replay.judge, self.settings.return_scale, intrinsic, second)
+
+    def _mixer(self) -> nn.Module:
+        if self.settings.mixer == "vdn":
+            return SumMixer()
+        sizes = (self.settings.mixing_embed_dim, self.settings.hypernet_dim)
+        return MonotonicMixer(self.layout.n_agents, self.layout.state_size, *sizes)
 
     def _backup(self, gamma: float, n_steps: int, td_lambda: float) -> Backup:
         return Backup(
@@ -111,7 +127,7 @@ class GroupLearner:
         horizon = config.get_max_n_frames(False)
         return IntrinsicReward(self.layout, scorers, settings.mix, horizon, upkeep)
 
-    def _replay(self, experiment: Any) -> TeamReplay:
+    def _storage(self, experiment: Any) -> tuple[Lanes, Sampling]:
         settings, config = self.settings, self.config
         n_envs, episode = config.off_policy_n_envs_per_worker, experiment.max_steps + 1
         # A lane holds a batch even if each step ends an episode, and a whole episode beside it.
@@ -134,7 +150,17 @@ class GroupLearner:
             settings.success_fraction,
             priority if config.off_policy_use_prioritized_replay_buffer else None,
         )
+        return storage, sampling
+
+    def _replay(self, storage: Lanes, sampling: Sampling) -> TeamReplay:
         return TeamReplay(storage, sampling)
+
+    def target_rule(self) -> tuple[float, int]:
+        """How far target networks move, and every how many updates."""
+        config = self.config
+        if config.soft_target_update:
+            return config.polyak_tau, 1
+        return 1.0, config.hard_target_update_frequency
 
     def observe(self, batch: TensorDictBase) -> tuple[TensorDictBase, dict[str, float]]:
         """Update the statistics and bonuses from a collected batch.

@@ -35,7 +35,12 @@ class LossMetrics(Callback):
 class TeamLearner(Algorithm):
     """Value decomposition with optional bonuses. Each agent group learns on its own."""
 
-    def __init__(self, settings: LearnerSettings, experiment: Any) -> None:
+    def __init__(
+        self,
+        settings: LearnerSettings,
+        experiment: Any,
+        group_class: type[GroupLearner] = GroupLearner,
+    ) -> None:
         settings.validate()
         super().__init__(experiment)
         experiment.algorithm_name = settings.name
@@ -45,7 +50,7 @@ class TeamLearner(Algorithm):
         names = self.task.feature_names(experiment.test_env) if ours else None
         specs = (self.observation_spec, self.action_spec, self.state_spec, self.action_mask_spec)
         self.groups = {
-            group: GroupLearner(settings, experiment, TeamLayout(group, *specs, names))
+            group: group_class(settings, experiment, TeamLayout(group, *specs, names))
             for group in self.group_map
         }
         self._transforms: dict[str, list[Transform]] = {}
@@ -70,7 +75,7 @@ class TeamLearner(Algorithm):
             layout, policy = group.layout, group.policy
             sizes = {layout.memory_key: HIDDEN + policy.agents.body.hidden_size}
             if explorer and policy.explorer is not None:
-                sizes[layout.explorer_key] = max(policy.explorer.agents.body.hidden_size, 1)
+                sizes[layout.explorer_key] = policy.explorer.memory_size
             spec[name] = Composite(shape=(layout.n_agents,))
             for key, size in sizes.items():
                 spec[key] = Unbounded((layout.n_agents, size), device=spec.device)
@@ -107,17 +112,14 @@ class TeamLearner(Algorithm):
 
     def get_loss_and_updater(self, group: str) -> tuple[TaskLoss, TargetUpdater]:
         """The group's loss, and what moves its target networks."""
-        loss, config = self.groups[group].loss, self.experiment_config
+        loss = self.groups[group].loss
         if group not in self._updaters:
             pairs = [
                 pair
                 for q in loss.learners()
                 for pair in zip(q.target_parameters(), q.online_parameters(), strict=True)
             ]
-            soft, hard = (config.polyak_tau, 1), (1.0, config.hard_target_update_frequency)
-            self._updaters[group] = TargetUpdater(
-                pairs, *(soft if config.soft_target_update else hard)
-            )
+            self._updaters[group] = TargetUpdater(pairs, *self.groups[group].target_rule())
         return loss, self._updaters[group]
 
     def get_rounds(self, group: str) -> Rounds:

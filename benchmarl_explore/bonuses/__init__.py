@@ -4,6 +4,7 @@ from benchmarl_explore.bonuses.base import Bonus
 from benchmarl_explore.bonuses.causal import CausalWeighting
 from benchmarl_explore.bonuses.counts import SubspaceCount
 from benchmarl_explore.bonuses.dynamics import Cooperation, InformationGain
+from benchmarl_explore.bonuses.novelty import FeatureNovelty
 from benchmarl_explore.bonuses.rnd import RandomDistillation
 from benchmarl_explore.data.transitions import Team, TransitionKeys, Transitions
 
@@ -11,6 +12,7 @@ __all__ = [
     "Bonus",
     "CausalWeighting",
     "Cooperation",
+    "FeatureNovelty",
     "InformationGain",
     "RandomDistillation",
     "SubspaceCount",

@@ -49,6 +49,9 @@ class Bonus(TensorDictModuleBase):
         """What to minimise on a replayed batch, if the bonus learns."""
         return None
 
+    def focus(self, weights: Tensor) -> None:
+        """Hear each column's new causal weight."""
+
     def metrics(self) -> dict[str, float]:
         """Anything more to log after each collected batch."""
         return {}

@@ -31,6 +31,9 @@ class CausalWeighting(Transform):
         hidden: the width of the reward model's two hidden layers.
         model_steps: the reward model's gradient steps before each estimate.
         lr: its learning rate.
+        gains_only: treat negative rewards as zero, so that only what pays has an effect.
+        typical_values: set subspaces to their values in sampled states, not to one from each
+            cell. The model's guesses about rare extremes then count for little.
     """
 
     weights: Tensor
@@ -48,6 +51,8 @@ class CausalWeighting(Transform):
         hidden: int = 64,
         model_steps: int = 100,
         lr: float = 3e-3,
+        gains_only: bool = False,
+        typical_values: bool = False,
     ) -> None:
         super().__init__(in_keys=bonus.in_keys, out_keys=bonus.out_keys)
         sizes = {"interval": interval, "states": states, "values": values, "memory": memory}
@@ -64,6 +69,8 @@ class CausalWeighting(Transform):
         self.values = values
         self.model_steps = model_steps
         self.lr = lr
+        self.typical_values = typical_values
+        self.gains_only = gains_only
         self.sample = RewardSample(memory)
         self.model = RewardModel(bonus.team, hidden)
         self.register_buffer("weights", causal.causal_weights(torch.zeros(len(bonus.subspaces)), 0))
@@ -79,7 +86,9 @@ class CausalWeighting(Transform):
         """Show freshly collected transitions to the bonus and the reward model."""
         self.bonus.observe(batch)
         self.model.inputs.update(batch.state)
-        self.sample.add(batch)
+        self.sample.add(
+            batch._replace(reward=batch.reward.clamp(min=0)) if self.gains_only else batch
+        )
         before = int(self.frames)
         self.frames += len(batch.reward)
         self._news = {}
@@ -102,15 +111,17 @@ class CausalWeighting(Transform):
             action = rows["action"][index]
             if self.counterfactual:
                 action = actions.uniform(rows["action_mask"][index])
-            effects = self.effects(
-                rows["state"][index], action, (share / share.sum()).float(), self._settings()
-            )
+            state, share = rows["state"][index], (share / share.sum()).float()
+            effects = self.effects(state, action, share, self._settings(state))
             self.weights.copy_(causal.causal_weights(effects, self.floor))
+            self.bonus.focus(self.weights)
         self._news |= {f"causal_weight/{name}": w for name, w in self.named_weights().items()}
 
-    def _settings(self) -> list[Tensor]:
-        """For each subspace, values that were seen, at most one from each cell."""
+    def _settings(self, drawn: Tensor) -> list[Tensor]:
+        """For each subspace, values that were seen: in ``drawn``, or one from each cell."""
         states, subspaces = self.sample.rows["state"], list(self.bonus.subspaces.values())
+        if self.typical_values:
+            return [drawn[: self.values, features] for features in subspaces]
         cells = SubspaceCounts(subspaces, states.shape[-1], max(self.values, 3)).to(states.device)
         cells.update(states)
         seen = map(cells.seen, range(len(subspaces)))

@@ -142,12 +142,14 @@ class TeamReplay:
             windows.update({"index": index, "weight": weight.unsqueeze(1).expand_as(index)})
         return windows
 
+    def uniform_steps(self, count: int) -> Tensor:
+        """The table indices of ``count`` transitions drawn uniformly."""
+        valid = self.storage.fields["valid"].nonzero().squeeze(1)
+        return valid[torch.randint(len(valid), (count,), device=valid.device)]
+
     def sample_steps(self, count: int) -> TensorDictBase:
         """``count`` transitions drawn uniformly, as ``[count, 2]`` rows."""
-        lanes = self.storage
-        valid = lanes.fields["valid"].nonzero().squeeze(1)
-        start = valid[torch.randint(len(valid), (count,), device=lanes.device)]
-        return self.read_steps(start)
+        return self.read_steps(self.uniform_steps(count))
 
     def read_steps(self, start: Tensor) -> TensorDictBase:
         """The rows at ``start`` with the row after each, ``[count, 2]``."""

@@ -44,6 +44,19 @@ class EpisodeJudge:
         rare = score > self.recent.quantile(RARE, interpolation="lower")
         return done & (rare | ((score >= self.record) & (score > 0)))
 
+    def need(self) -> float:
+        """How much exploring is called for, from one down to zero once success is reliable.
+
+        It is ``shortfall``. While no reward has been positive, it is one if all recent returns
+        are alike. If they differ the task gives a signal of its own, and it is the square of
+        the mean's distance from the best, as a share of the worst's.
+        """
+        if self.record > 0 or not len(self.recent):
+            return self.shortfall
+        worst, best = map(float, self.recent.aminmax())
+        alike = best - worst <= 1e-4 * abs(worst)  # Less than this is rounding error.
+        return 1.0 if alike else ((best - float(self.recent.mean())) / (best - worst)) ** 2
+
     def state_dict(self) -> dict[str, Any]:
         """Everything that the judge has seen."""
         return dict(vars(self))

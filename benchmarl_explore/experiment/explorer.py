@@ -9,7 +9,8 @@ from torchrl.envs import ExplorationType, TensorDictPrimer, TransformedEnv, set_
 from benchmarl_explore.errors import UserError
 from benchmarl_explore.experiment.collector import on_device
 from benchmarl_explore.experiment.experiment import ExploreExperiment
-from benchmarl_explore.modules.policy import Annealed, Explorer
+from benchmarl_explore.functional.schedules import Annealed
+from benchmarl_explore.modules.explorers import Explorer
 
 
 def play_explorer(

@@ -113,6 +113,11 @@ class SubspaceCounts(nn.Module):
         slot = self.locate(states).flatten().long()
         self._add(slot, torch.ones_like(slot), states[:, self.members].flatten(0, 1))
 
+    def forget(self) -> None:
+        """Drop all visits and ranges."""
+        for buffer in (self.visits, self.reach, self.grid):
+            buffer.zero_()
+
     def forward(self, states: Tensor, table: Tensor | None = None) -> Tensor:
         """Visits to the cells of ``[batch, features]`` states, ``[batch, subspaces]``.
 

@@ -1,39 +1,16 @@
 """How a team acts: greedily, at random, or by its explorer."""
 
-from dataclasses import dataclass
-
 import torch
 from tensordict import TensorDictBase
 from tensordict.nn import TensorDictModuleBase
-from torch import Tensor, nn
+from torch import Tensor
 from torchrl.envs.utils import ExplorationType, exploration_type
 
 from benchmarl_explore.data.layout import HIDDEN, LAST_ACTION, STEP, TeamLayout
-from benchmarl_explore.functional import actions, schedules
+from benchmarl_explore.functional import actions
+from benchmarl_explore.functional.schedules import Annealed
 from benchmarl_explore.modules.agents import Agents
-
-
-@dataclass(frozen=True)
-class Annealed:
-    """A probability that moves linearly from ``start`` to ``end`` over ``frames``."""
-
-    start: float
-    end: float
-    frames: int
-
-    def at(self, frames: int) -> float:
-        """The probability after ``frames`` frames."""
-        return schedules.linear(self.start, self.end, frames, self.frames)
-
-
-class Explorer(nn.Module):
-    """The softmax policy that takes over the whole team with chance ``beta`` (EECE, Eq. 10)."""
-
-    def __init__(self, agents: Agents, beta: Annealed, temperature: float) -> None:
-        super().__init__()
-        self.agents = agents
-        self.beta = beta
-        self.temperature = temperature
+from benchmarl_explore.modules.explorers import Explorer
 
 
 class TeamPolicy(TensorDictModuleBase):
@@ -81,7 +58,7 @@ class TeamPolicy(TensorDictModuleBase):
         warming_up = frames < self.random_frames
         rates = {"epsilon": 1.0 if warming_up else self.epsilon.at(frames)}
         if self.explorer is not None:
-            rates["beta"] = 0.0 if warming_up else self.explorer.beta.at(frames)
+            rates["beta"] = 0.0 if warming_up else self.explorer.share(frames)
         return rates
 
     def forward(self, data: TensorDictBase) -> TensorDictBase:
@@ -102,14 +79,12 @@ class TeamPolicy(TensorDictModuleBase):
             action = torch.where(torch.rand_like(values[..., 0]) < rates["epsilon"], random, action)
             own = data.get(layout.explorer_key, None)
             if self.explorer is not None and own is not None:
-                state = layout.read_state(data).reshape(len(action), -1)
-                values, after = self.explorer.agents(
-                    observation, last_action, own.reshape(shape), state
+                seen = (observation, last_action, layout.read_state(data).reshape(len(action), -1))
+                proposal, takes_over, after = self.explorer(
+                    seen, mask, memory[:, :1, STEP], own.reshape(shape), rates["beta"]
                 )
-                proposal = actions.softmax_sample(values / self.explorer.temperature, mask)
-                takes_over = torch.rand_like(values[:, :1, 0]) < rates["beta"]
                 action = torch.where(takes_over, proposal, action)
-                data.set(("next", *layout.explorer_key), after.detach().reshape(own.shape))
+                data.set(("next", *layout.explorer_key), after.view(own.shape))
 
         counters = torch.stack([memory[..., STEP], action.float()], -1) + 1
         memory = torch.cat([counters, hidden.detach()], -1)

@@ -32,8 +32,8 @@ class TaskLoss(LossModule):
         return [self.exploiter]
 
     def task_reward(self, windows: TensorDictBase) -> Tensor:
-        """The rescaled task reward of the steps that the exploiter reads."""
-        reward = windows.get(self.exploiter.tensor_keys.reward)[:, : self.exploiter.steps(windows)]
+        """The rescaled task reward, ``[windows, steps]``."""
+        reward = windows.get(self.exploiter.tensor_keys.reward)[:, :-1]
         return reward * (self.return_scale / (self.judge.largest_return or 1.0))
 
     def rewards(self, windows: TensorDictBase) -> list[Tensor]:
@@ -149,3 +149,33 @@ class DualLoss(TaskLoss):
     def metrics(self) -> dict[str, float]:
         """The bonuses."""
         return self.intrinsic.metrics()
+
+
+class OptimisticLoss(DualLoss):
+    """As :class:`DualLoss`, but the explorer also gets the task's positive rewards.
+
+    It is spared the penalties, which would teach it to stay out of trouble. It gets the square
+    root of each gain's share of the largest return, so that small steps towards a prize still
+    count once the prize has been seen. Its bonus fades as in :class:`ShapedLoss`.
+
+    Args:
+        dual: the arguments of :class:`DualLoss`.
+        shaping: the size of the bonus.
+        gain_weight: the weight of the positive rewards.
+    """
+
+    def __init__(self, *dual: Any, shaping: Shaping, gain_weight: float) -> None:
+        super().__init__(*dual)
+        self.shaping = shaping
+        self.gain_weight = gain_weight
+
+    def rewards(self, windows: TensorDictBase) -> list[Tensor]:
+        """The task reward, then the gains plus the bonus."""
+        task, bonus = super().rewards(windows)
+        gain = (task[:, : bonus.shape[1]].clamp(min=0) / self.return_scale).sqrt()
+        size = self.shaping.at(self.judge.paid_episodes) * (1 - self.explorer.backup.gamma)
+        return [task, self.return_scale * (self.gain_weight * gain + size * bonus)]
+
+    def metrics(self) -> dict[str, float]:
+        """The bonuses and their current size."""
+        return super().metrics() | {"bonus_scale": self.shaping.at(self.judge.paid_episodes)}

@@ -1,0 +1,239 @@
+"""Scout's parts against values worked out by hand, and the whole on toys."""
+
+import pytest
+import torch
+from support import algorithm_config, build, learn, scalars, toy, train, transitions
+from tensordict import TensorDict
+
+from benchmarl_explore import CausalWeighting, Team, UserError
+from benchmarl_explore.bonuses import FeatureNovelty
+from benchmarl_explore.data.frontier import Frontier, FrontierReplay
+from benchmarl_explore.data.lanes import Lanes
+from benchmarl_explore.data.replay import Sampling
+from benchmarl_explore.data.successes import EpisodeJudge
+from benchmarl_explore.functional.schedules import Annealed
+from benchmarl_explore.modules.control import ControlTest
+from benchmarl_explore.modules.explorers import EpisodeExplorer, Wander
+
+CPU = torch.device("cpu")
+
+
+def team(features):
+    return Team(1, 3, [f"f{index}" for index in range(features)])
+
+
+def walks(seed, batches=12, scale=1.0):
+    """A steered place, a switch that an action flips, a rare event, and four idle features."""
+    torch.manual_seed(seed)
+    state = torch.zeros(800, 7)
+    for _ in range(batches):
+        # The policy reacts to the noise, which must not make the noise look controlled.
+        action = torch.where(state[:, 3] > 0.5, 0, torch.randint(3, (800,)))
+        after = state.clone()
+        after[:, 0] += action - 1
+        after[:, 1] = torch.where(action == 2, 1 - state[:, 1], state[:, 1])
+        after[:, 2] += torch.rand(800) < 0.001
+        after[:, 3] = torch.randn(800)
+        after[:, 4] += torch.randn(800)
+        after[:, 5] += 0.1
+        after[:, 6] = torch.rand(800) < 0.3
+        yield transitions(state * scale, action[:, None], next_state=after * scale)
+        state = after
+
+
+@pytest.mark.parametrize(("seed", "scale"), [(0, 1.0), (1, 1e-6), (2, 1e6), (3, 0.3)])
+def test_noise_drift_and_clocks_are_idle_in_any_units(seed, scale):
+    test = ControlTest(team(7))
+    for batch in walks(seed, scale=scale):
+        test.update(batch)
+    assert test.idle.tolist() == [False] * 3 + [True] * 4
+
+
+def test_idle_features_score_nothing_and_lose_their_seats():
+    bonus = FeatureNovelty(team(7), paired=3)
+    for batch in walks(0):
+        batch = batch._replace(state=batch.state.flip(1), next_state=batch.next_state.flip(1))
+        bonus.observe(batch)
+    assert bonus.seated.tolist() == [4, 5, 6]
+    score = bonus.score(batch)
+    assert not score[:, :4].any() and score[:, 4:].gt(0).all()
+
+
+def test_a_feature_scores_its_own_count_and_half_of_each_pair():
+    bonus = FeatureNovelty(team(3))
+    seen = torch.tensor([[0.0, 0, 0]] * 9 + [[0, 1, 0]] * 7)
+    bonus.observe(transitions(seen))
+    score = bonus.score(transitions(seen[:1]))
+    # Singles have 16, 9 and 16 visits. The pairs 01, 02 and 12 have 9, 16 and 9.
+    edge = 1 / 4 + (1 / 3 + 1 / 4) / 2
+    torch.testing.assert_close(score, torch.tensor([[edge, 1 / 3 + (1 / 3 + 1 / 3) / 2, edge]]))
+
+
+def test_seats_follow_the_weights_but_not_small_changes_in_them():
+    torch.manual_seed(0)
+    bonus = FeatureNovelty(team(4), paired=2)
+    batch = transitions(torch.randn(50, 4), next_state=torch.randn(50, 4))
+    seats, visits = [], []
+    for weights in ([1, 1, 1, 1], [1, 1, 1.5, 1.5], [1, 2, 1, 9]):
+        bonus.focus(torch.tensor(weights).float())
+        bonus.observe(batch)
+        seats.append(bonus.seated.tolist())
+        visits.append(int(bonus.pairs.visits.sum()))
+    assert seats == [[0, 1], [0, 1], [1, 3]] and visits == [50, 100, 50]
+
+
+def test_weights_on_gains_ignore_the_cause_of_a_larger_penalty():
+    torch.manual_seed(0)
+    state = torch.rand(4000, 3)
+    reward = torch.where(state[:, 0] > 0.7, -9.0, 0) + (state[:, 1] > 0.9) * (state[:, 0] <= 0.7)
+    weights = {}
+    for gains_only in (False, True):
+        bonus = FeatureNovelty(team(3))
+        weighting = CausalWeighting(bonus, gains_only=gains_only, typical_values=True)
+        weighting.observe(transitions(state, reward=reward))
+        weights[gains_only] = weighting.weights
+        assert bonus.importance.argmax() == weighting.weights.argmax()
+    assert weights[False].argmax() == 0 and weights[True].argmax() == 1
+
+
+def play(beta, chance, mask=None, steps=30):
+    torch.manual_seed(0)
+    agents = build("scout").group_policies["agents"].explorer.agents
+    explorer = EpisodeExplorer(agents, Annealed(1, 0, 1), 1.0, Wander(chance, 10), 4)
+    notes, turns = torch.zeros(2000, 2, 3), []
+    for step in range(steps):
+        legal = None if mask is None else mask(step)
+        plan, clock = torch.full((2000, 2), 3), torch.full((2000, 1), float(step % 10))
+        action, acts, notes = explorer.turn(plan, legal, clock, notes, beta)
+        turns.append((action, acts))
+    return map(torch.stack, zip(*turns, strict=True))
+
+
+def test_the_explorer_keeps_an_episode_to_its_end():
+    action, acts = play(beta=0.3, chance=0)
+    episodes = acts.view(3, 10, -1)
+    assert episodes.eq(episodes[:, :1]).all() and action.eq(3).all()
+    assert episodes.float().mean().item() == pytest.approx(0.3, abs=0.02)
+    assert not episodes[0].equal(episodes[1])
+
+
+def test_wandering_lasts_and_each_agent_wanders_alone():
+    action, _ = play(beta=1, chance=0.05)
+    astray = action != 3
+    kept = (action[1:] == action[:-1])[astray[:-1]].float().mean().item()
+    # floor(10 ** U) has a mean of 3.44, so 1 - 1 / 3.44 of the repeats go on.
+    assert kept == pytest.approx(0.71, abs=0.04)
+    both, one = astray.all(-1).float().mean(), astray.float().mean()
+    assert both.item() == pytest.approx(one.item() ** 2, rel=0.2)
+
+
+def test_wandering_stops_when_its_action_becomes_illegal():
+    def mask(step):
+        return torch.tensor([step % 2 == 0, step % 2 == 1, False, True]).expand(2000, 2, 4)
+
+    action, _ = play(beta=1, chance=0.5, mask=mask)
+    assert set(action[::2].unique().tolist()) == {0, 3}
+    assert set(action[1::2].unique().tolist()) == {1, 3}
+
+
+@pytest.mark.parametrize(
+    ("returns", "need"),
+    [
+        ([0, 0, 0, 0], 1),
+        ([-7, -7, -7, -7], 1),
+        ([0, 0, 0, 2], 0.75),
+        ([2, 2, 2, 2], 0),
+        ([-10, -2, -2, -2], 0.25**2),
+    ],
+)
+def test_the_need_to_explore(returns, need):
+    judge, flags = EpisodeJudge(4, CPU), torch.ones(4, 1, dtype=torch.bool)
+    assert judge.need() == 1
+    judge(torch.tensor(returns).float()[:, None], flags, flags)
+    assert judge.need() == pytest.approx(need)
+
+
+def frontier_replay(steps, lane=2000, prize=0.0):
+    """Episodes of 20 steps, whose rows are numbered. Row 1,513 is by far the most novel."""
+    torch.manual_seed(0)
+    replay = FrontierReplay(
+        Lanes([lane, 1], CPU),
+        Sampling(4000, steps),
+        Frontier(share=0.5, half_life=5, candidates=4000, lead=3),
+        lambda rows: -(rows["number"][:, 0] - 1513).abs().float(),
+    )
+    for number in torch.arange(1600).view(-1, 1, 40):
+        step, done = number % 20, number % 20 == 19
+        after = TensorDict({"number": number + 1, "step": step + 1}, number.shape)
+        rows = {"number": number, "step": step, "done": done, "reward": prize * done}
+        replay.extend(TensorDict(rows | {"next": after}, number.shape))
+    return replay
+
+
+def test_frontier_windows_lead_to_what_is_novel():
+    windows = frontier_replay(2).sample()
+    starts = windows["number"][:, 0]
+    near = (starts >= 1508) & (starts <= 1515)
+    assert near.float().mean() > 15 * 8 / 1600
+    assert windows["valid"][:, 0].all()
+
+
+def test_recurrent_agents_get_the_whole_novel_episode():
+    windows = frontier_replay(None).sample(5)
+    assert windows["step"][:, 0].eq(0).all()
+    assert windows["number"][:, 0].eq(1500).float().mean() > 10 / 80
+
+
+@pytest.mark.parametrize("steps", [2, None])
+def test_the_frontier_never_leads_from_overwritten_rows(steps):
+    windows = frontier_replay(steps, lane=93).sample(5)
+    valid, number = windows["valid"], windows["number"]
+    assert valid[:, 0].all() and (number.diff() == 1)[valid[:, :-1]].all()
+    assert steps or windows["step"][:, 0].eq(0).all()
+
+
+def test_the_frontier_ends_once_the_task_pays():
+    assert frontier_replay(2).frontier_share() == 0.5
+    assert frontier_replay(2, prize=1.0).frontier_share() == 0
+
+
+def test_the_exploiter_gets_the_task_and_the_explorer_its_gains():
+    experiment = train("scout")
+    loss, windows = experiment.losses["agents"], experiment.replay_buffers["agents"].sample()[:1]
+    windows["reward"][0, :3] = torch.tensor([-5.0, 1.0, 100.0])
+    loss.judge.largest_return = 100.0
+    loss.intrinsic.forward = lambda windows, steps: torch.full((1, steps), 2.0)
+    task, own = loss.rewards(windows)
+    torch.testing.assert_close(task[0, :3], torch.tensor([-0.5, 0.1, 10]))
+    # A bonus of 2 x 0.3 x (1 - 0.95) x 10, and gains of 10 x the square root of 0.01 and of 1.
+    torch.testing.assert_close(own[0], torch.tensor([0.3, 1.3, 10.3]))
+
+
+def test_it_explores_less_once_success_is_reliable():
+    settings = {"max_n_frames": 4000, "lr": 0.005, "evaluation_interval": 4000}
+    folder = train("scout", toy("Split"), **settings).folder_name
+    betas = [beta for _, beta in scalars(folder)["train_agents_beta"]]
+    assert betas[0] == pytest.approx(0.8) and betas[-1] < 0.4
+
+
+def test_units_do_not_matter():
+    task = toy("Match", scale=1e-5, offset=1e-3, prize=1e-4)
+    assert learn("scout", task) == pytest.approx(1e-4)
+
+
+def test_it_opens_a_noisy_lock_that_the_plain_learner_never_does():
+    task = toy("Lock", 30, length=10, noise=20)
+    assert learn("scout", task, frames=16_000) == 1
+    assert learn("qmix_plus", task, frames=16_000) == 0
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"wander": Wander(2.0, 5)}, "algorithm.wander.chance"),
+        ({"target_speed": 0}, "target_speed"),
+    ],
+)
+def test_bad_settings_are_named(changes, message):
+    with pytest.raises(UserError, match=message):
+        build(algorithm_config("scout", **changes))
