@@ -91,7 +91,9 @@ def main() -> None:
     """Print a table for each workload."""
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--workload", nargs="+", choices=WORKLOADS, default=list(WORKLOADS))
-    parser.add_argument("--algorithms", nargs="+", default=["qmix", "qmix_plus", "tmae", "eece"])
+    parser.add_argument(
+        "--algorithms", nargs="+", default=["qmix", "qmix_plus", "tmae", "eece", "scout"]
+    )
     parser.add_argument("--threads", nargs="+", type=int, default=[1, 2])
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--batches", type=int, default=2, help="timed batches of 6,000 frames")

@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import time
+from itertools import zip_longest
 from pathlib import Path
 
 import pytest
@@ -159,6 +160,29 @@ def test_the_papers_settings_and_the_users_model_apply():
     )
     assert composed("algorithm=eece", "task=grf/academy_corner").algorithm.explorer.beta == 0.2
     assert parse_changes(["experiment.max_n_frames=1_000"]) == {"max_n_frames": 1000}
+
+
+@pytest.mark.parametrize("file", sorted(yaml_files.CONF.glob("study/*")), ids=lambda p: p.stem)
+def test_every_job_of_a_study_composes(file):
+    params = OmegaConf.load(file).hydra.sweeper.params
+    tasks, algorithms = params.task.split(","), params.algorithm.split(",")
+    for task, algorithm in zip_longest(tasks, algorithms):
+        task, algorithm = task or tasks[0], algorithm or algorithms[0]
+        cfg = composed(f"+study={file.stem}", f"task={task}", f"algorithm={algorithm}")
+        own = jobs.arguments(cfg, task)
+        assert own["algorithm_config"].name == algorithm
+        assert own["config"] == experiment_preset(task)
+
+
+def test_resume_starts_the_jobs_of_a_study_that_never_began():
+    small = ["task=grid/pass", "seed=3", *TINY, "hydra.sweep.dir=s", "hydra.launcher.n_jobs=1"]
+    shell(BENCHMARL, "run", "-m", "+study=tmae_smac", *small)
+    before = run_folder.read_record(run_folder.find_run(Path("s/1")))
+    shutil.rmtree("s/1")
+    assert "1 finished, 0 to continue, 1 to start" in shell(BENCHMARL, "resume", "s").stdout
+    after = run_folder.read_record(run_folder.find_run(Path("s/1")))
+    assert after["algorithm"] == before["algorithm"] == "qmix_plus"
+    assert after["experiment"]["seed"] == 3
 
 
 def test_benchmarls_own_runner_finds_the_plugin():

@@ -1,5 +1,6 @@
 import os
 import re
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -30,3 +31,11 @@ def test_links_between_pages_resolve():
     for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
         for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
             assert (page.parent / target).exists(), (page.name, target)
+
+
+def test_the_results_tables_are_what_the_stored_runs_give():
+    script = runpy.run_path(str(ROOT / "benchmarks" / "results.py"))
+    runs = script["load"]()
+    for page in script["PAGES"]:
+        assert "<!-- table:" in page.read_text()
+        assert script["rewritten"](page, runs) == page.read_text()

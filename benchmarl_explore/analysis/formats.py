@@ -98,11 +98,18 @@ def format_table(table: pd.DataFrame, style: str = "md") -> str:
     require(style in ("md", "latex", "html", "csv"), "style", style, "md, latex, html or csv")
     if style == "csv":
         return str(table.map(_csv_text).to_csv(index=False))
-    if table.empty:
-        return ""
-    cells = pd.DataFrame(
+    return "" if table.empty else format_cells(table_cells(table), style)
+
+
+def table_cells(table: pd.DataFrame) -> pd.DataFrame:
+    """The text of each cell of a table that is not empty."""
+    return pd.DataFrame(
         map(_task_cells if "task" in table else _overall_cells, table.to_dict("records"))
     )
+
+
+def format_cells(cells: pd.DataFrame, style: str = "md") -> str:
+    """Text cells as ``md``, ``latex`` or ``html``, without the columns that are empty."""
     cells = cells.loc[:, (cells != "").any()]
     if style == "html":
         return str(cells.to_html(index=False, border=0, escape=True))

@@ -57,10 +57,9 @@ def _never_started(path: Path, overrides: Sequence[str], trust: Sequence[str]) -
     starts: dict[str, Start] = {}
     for file in path.rglob("multirun.yaml"):
         hydra = yaml.safe_load(file.read_bytes())["hydra"]
-        given = hydra["overrides"]["task"]
-        plain = hydra["sweeper"]["_target_"].endswith("BasicSweeper") and not hydra["sweeper"].get(
-            "params"
-        )
+        params = hydra["sweeper"].get("params") or {}  # The command line takes precedence.
+        given = [f"{key}={value}" for key, value in params.items()] + hydra["overrides"]["task"]
+        plain = hydra["sweeper"]["_target_"].endswith("BasicSweeper")
         ours = (
             hydra["job"]["config_name"] == "run" and hydra["sweep"]["subdir"] == "${hydra.job.num}"
         )

@@ -1,0 +1,142 @@
+"""Rewrites the tables and figures of docs/results.md and the README from results/.
+
+With folders as arguments, it first copies the small files of their finished runs into results/.
+"""
+
+import argparse
+import re
+import shutil
+from pathlib import Path
+
+import pandas as pd
+
+from benchmarl_explore import analysis, run_folder
+from benchmarl_explore.analysis.formats import format_cells, table_cells
+
+ROOT = Path(__file__).parents[1]
+RESULTS, FIGURES = ROOT / "results", ROOT / "docs" / "figures"
+PAGES = [ROOT / "README.md", ROOT / "docs" / "results.md"]
+WEIGHTS = "causal_weights.csv"
+WEIGHED_TASK = "smax/5m_vs_6m"
+BY_RETURN = ["vmas/dispersion"]  # Success is too rare there to tell methods apart.
+
+MAIN = ["qmix", "vdn", "qmix_plus", "rnd", "eece", "tmae", "scout"]
+GRIDS = ["grid/push_box", "grid/pass", "grid/secret_room"]
+BATTLES = ["smax/3m", "smax/2s3z"]
+OTHERS = ["vmas/dispersion", "pettingzoo/simple_spread", "lbf/8x8_2p_2f_coop"]
+# For each block of a page: its tasks, and patterns for its methods in order.
+TABLES = {
+    "grids": (GRIDS, MAIN),
+    "battles": (BATTLES, MAIN),
+    "outnumbered": ([WEIGHED_TASK], MAIN),
+    "others": (OTHERS, MAIN),
+    "football": (["grf/academy_3_vs_1_with_keeper"], MAIN),
+    "tmae": (["grid/push_box"], ["tmae.*", "rnd", "qmix_plus"]),
+    "eece": (["grid/push_box"], ["eece(_no_.*)?", "qmix_plus"]),
+    "cache": (["smax/3m"], ["eece", "eece_exact"]),
+    "diagnosis": (["grid/secret_room"], ["eece.*", "scout_information", "scout"]),
+    "scout": (["grid/secret_room", *BATTLES], ["scout(_no_.*)?"]),
+}
+
+
+def store(folder: Path) -> None:
+    """Copy a finished run's config, summary and evaluations, and on one task its causal weights."""
+    record = run_folder.read_record(folder)
+    name = f"{record['algorithm']}_{record['experiment']['seed']}"
+    target = RESULTS / record["task"].replace("/", "_") / name
+    shutil.rmtree(target, ignore_errors=True)
+    target.mkdir(parents=True)
+    for file in (run_folder.RECORD, run_folder.SUMMARY, f"{record['name']}.json"):
+        shutil.copy(folder / file, target)
+    if record["task"] == WEIGHED_TASK:
+        weights = analysis.load_metrics(analysis.load_runs(folder), "train_*_causal_weight_*")
+        if len(weights):
+            weights["metric"] = weights["metric"].str.replace(r".*causal_weight_", "", regex=True)
+            by_frame = weights.pivot_table("value", "frames", "metric")
+            by_frame.to_csv(target / WEIGHTS, float_format="%.3g")
+
+
+def comparison(runs: pd.DataFrame, tasks: list[str], methods: list[str]) -> str:
+    """A row for each task and method, with every seed's final score."""
+    rows, every = analysis.task_table(runs), analysis.run_table(runs).sort_values("seed")
+    rows = pd.concat(
+        rows[(rows["task"] == task) & rows["method"].str.fullmatch(pattern)]
+        for task in tasks
+        for pattern in methods
+    )
+    cells = table_cells(rows)
+    scores = every.groupby(["task", "method"])["score"]
+    each = scores.agg(lambda own: ", ".join(f"{round(score, 2):.3g}" for score in own))
+    cells["Each seed"] = each[pd.MultiIndex.from_frame(cells[["Task", "Method"]])].to_numpy()
+    cells["Final"] = cells["Success"].where(cells["Success"] != "", cells["Return"])
+    cells["Task"] = cells["Task"] + ", " + cells["Frames"]
+    cells["Task"] = cells["Task"].mask(cells["Task"].duplicated(), "")
+    cells = cells.rename(columns={"Task": "Task, frames", "To threshold": "To 80%"})
+    shown = ["Task, frames", "Method", "Final", "Each seed", "First success", "To 80%", "Coverage"]
+    return format_cells(cells[shown])
+
+
+def headline(runs: pd.DataFrame) -> str:
+    """Mean final success and the number of seeds, with a column for each method."""
+    rows = analysis.task_table(runs)
+    rows["cell"] = rows["success"].map("{:.0%}".format) + rows["seeds"].map(" ({})".format)
+    wide = rows.pivot(index="task", columns="method", values="cell")
+    wide = wide.reindex(index=GRIDS + BATTLES, columns=MAIN).fillna("not run")
+    return format_cells(wide.rename_axis("Task").reset_index())
+
+
+def causal_weights() -> str:
+    """The weight of each kind of feature, summed over units, in the second half of each run."""
+    kinds = ["enemy_health", "ally_health", "_x", "_y", "ally_cooldown", "enemy_cooldown"]
+    rows = []
+    for file in sorted(RESULTS.glob(f"*/*/{WEIGHTS}")):
+        weights = pd.read_csv(file, index_col="frames")
+        late = weights[weights.index > weights.index.max() / 2].mean()
+        names = late.index.str.replace(r"_\d+_", "_", regex=True)
+        sums = {kind: late[names.str.endswith(kind)].sum() for kind in kinds}
+        cells = {kind.replace("_", " ").strip(): f"{total:.2f}" for kind, total in sums.items()}
+        rows.append({"Method, seed": ", ".join(file.parent.name.rsplit("_", 1))} | cells)
+    return format_cells(pd.DataFrame(rows))
+
+
+def load() -> pd.DataFrame:
+    """The stored runs."""
+    runs = analysis.load_runs(RESULTS)
+    runs.loc[runs["task"].isin(BY_RETURN), "success"] = float("nan")
+    return runs
+
+
+def rewritten(page: Path, runs: pd.DataFrame) -> str:
+    """The text of ``page``, with each marked block made afresh."""
+
+    def block(match: re.Match[str]) -> str:
+        name = match[1]
+        if name in TABLES:
+            table = comparison(runs, *TABLES[name])
+        else:
+            table = headline(runs) if name == "headline" else causal_weights()
+        return f"<!-- table: {name} -->\n\n{table}\n<!-- end -->"
+
+    return re.sub(r"<!-- table: (\w+) -->.*?<!-- end -->", block, page.read_text(), flags=re.S)
+
+
+def main() -> None:
+    """Store the runs given, then write the pages and figures."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folders", nargs="*", type=Path)
+    for path in parser.parse_args().folders:
+        for folder in run_folder.find_runs(path):
+            if run_folder.read_summary(folder).get("finished"):
+                store(folder)
+    runs = load()
+    for page in PAGES:
+        page.write_text(rewritten(page, runs))
+    FIGURES.mkdir(exist_ok=True)
+    for name, tasks in {"grids": GRIDS, "smax": [*BATTLES, WEIGHED_TASK], "others": OTHERS}.items():
+        chosen = runs[runs["task"].isin(tasks) & runs["method"].isin(MAIN)]
+        if (figure := analysis.plot_curves(chosen)) is not None:
+            figure.savefig(FIGURES / f"{name}.png", dpi=110)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,12 @@
+# @package _global_
+# EECE's Figs. 4 and 7, with the baselines that this package has.
+defaults:
+  - override /algorithm: eece
+  - override /task: grf/academy_3_vs_1_with_keeper
+
+hydra:
+  sweeper:
+    params:
+      task: grf/academy_3_vs_1_with_keeper,grf/academy_corner,grf/academy_counterattack_hard
+      algorithm: eece,qmix_plus
+      seed: range(5)
