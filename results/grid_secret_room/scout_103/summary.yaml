@@ -1,0 +1,7 @@
+finished: true
+frames: 400000
+seconds: 67.345
+coverage: 514
+episodes: 1314
+successful_episodes: 2
+first_success_frame: 370656
