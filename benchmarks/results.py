@@ -30,6 +30,7 @@ TABLES = {
     "battles": (BATTLES, MAIN),
     "outnumbered": ([WEIGHED_TASK], MAIN),
     "others": (OTHERS, MAIN),
+    "noise": (["custom/torchrl"], MAIN),
     "football": (["grf/academy_3_vs_1_with_keeper"], MAIN),
     "tmae": (["grid/push_box"], ["tmae.*", "rnd", "qmix_plus"]),
     "eece": (["grid/push_box"], ["eece(_no_.*)?", "qmix_plus"]),
@@ -135,6 +136,8 @@ def main() -> None:
     for name, tasks in {"grids": GRIDS, "smax": [*BATTLES, WEIGHED_TASK], "others": OTHERS}.items():
         chosen = runs[runs["task"].isin(tasks) & runs["method"].isin(MAIN)]
         if (figure := analysis.plot_curves(chosen)) is not None:
+            for band in [band for axes in figure.axes for band in axes.collections]:
+                band.remove()  # Seven overlapping bands hide the lines. The tables have intervals.
             figure.savefig(FIGURES / f"{name}.png", dpi=110)
 
 

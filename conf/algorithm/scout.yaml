@@ -18,7 +18,7 @@ weighting:
   _target_: benchmarl_explore.bonuses.CausalWeighting
   interval: 20_000
   floor: 0.1
-  gains_only: true
+  gains_only: true # Measure effects on positive rewards alone.
   typical_values: true
 
 explorer:

@@ -16,6 +16,7 @@ weighting:
   _target_: benchmarl_explore.bonuses.CausalWeighting
   interval: 20_000 # K, in frames.
   counterfactual: true
+  typical_values: true # false intervenes with one value from each cell, however rare.
   floor: 0.1 # The share of the weight that is spread evenly.
   states: 256
   values: 16
@@ -23,3 +24,6 @@ weighting:
   hidden: 64
   model_steps: 100
   lr: 0.003
+
+shaping:
+  scale: 0.1

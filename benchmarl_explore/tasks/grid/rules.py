@@ -137,7 +137,7 @@ class Pass(Rooms):
 
 
 class SecretRoom(Rooms):
-    """Like ``Pass``, with three rooms of which only one pays."""
+    """Like ``Pass``, with three rooms. The goal is the top one and a row of the next."""
 
     size = 25
     start: ClassVar = [3, 3, 2, 2, 0, 0, 0]
