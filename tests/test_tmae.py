@@ -10,6 +10,7 @@ from benchmarl_explore import UserError
 from benchmarl_explore.bonuses import CausalWeighting, InformationGain, SubspaceCount, Team
 from benchmarl_explore.bonuses.counts import decompose
 from benchmarl_explore.bonuses.rnd import RandomDistillation
+from benchmarl_explore.data.successes import EpisodeJudge
 
 TEAM = Team(1, 3, ["cause", "cue", "noise", "constant"])
 
@@ -149,3 +150,13 @@ def test_a_large_bonus_does_not_pay_the_team_to_stall():
     config = algorithm_config("tmae")
     config.shaping.scale = config.shaping.final_scale = 3.0
     assert learn(config, toy("Corridor", max_steps=30), gamma=0.99) == 1
+
+
+@pytest.mark.parametrize(
+    ("rewards", "paid"),
+    [([-1, -1, -1, -1], 0), ([0, -5, 0, 0], 0), ([0, 0, 0, 1], 1), ([-3, -2.5, -2.7, -1], 1)],
+)
+def test_the_bonus_fades_on_gains_and_on_dense_costs_only(rewards, paid):
+    judge, step = EpisodeJudge(1, torch.device("cpu")), torch.arange(4)[None]
+    judge(torch.tensor([rewards]).float(), step == 0, step == 3)
+    assert judge.paid_episodes == paid

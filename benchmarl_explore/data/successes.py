@@ -9,6 +9,7 @@ from benchmarl_explore.functional.returns import episode_sums
 
 HISTORY = 500
 RARE = 0.9
+DENSE = 0.9
 
 
 class EpisodeJudge:
@@ -18,6 +19,9 @@ class EpisodeJudge:
     penalties ranks above doing nothing; without any, it is the return. An episode is picked if
     it beats 90% of the recent ones, or equals the best positive score so far. ``shortfall`` is
     how far recent episodes are from that best score, from zero to one.
+
+    ``paid_episodes`` counts those that gave the learner something to go on: a positive return,
+    or a reward that changes at nearly every step, even if it is only a cost.
     """
 
     def __init__(self, n_envs: int, device: torch.device) -> None:
@@ -37,7 +41,8 @@ class EpisodeJudge:
         if not done.any():
             return done
         score = torch.where(gain > 0, gain, total)
-        self.paid_episodes += int((total[done] > 0).sum())
+        dense = (reward.diff() != 0).float().mean() > DENSE
+        self.paid_episodes += int(((total[done] > 0) | dense).sum())
         self.record = max(self.record, float(score[done].max()))
         self.recent = torch.cat([self.recent, score[done]])[-HISTORY:].clone()
         self.shortfall = 1 - float(self.recent.clamp(min=0).mean()) / (self.record or 1)
