@@ -1,17 +1,53 @@
 #!/usr/bin/env bash
-# Repeats the runs behind docs/results.md into the folder $1, in about an hour and a half on two cores.
+# Repeats the runs behind docs/results.md into the folder $1, in about three hours on two cores.
+# `python benchmarks/results.py $1` then stores them and rewrites the tables. Football needs its engine.
 set -euo pipefail
-out=${1:?usage: benchmarks/results.sh FOLDER}
-three=seed=100,101,102
-five=$three,103,104
+out=$(realpath -m "${1:?usage: benchmarks/results.sh FOLDER}")
+cd "$(dirname "$0")"
+one=seed=100 two=seed=100,101 three=seed=100,101,102 five=seed=100,101,102,103,104
+grids=task=grid/push_box,grid/pass,grid/secret_room
+room=task=grid/secret_room
 sweep() { benchmarl run -m "hydra.sweep.dir=$out/$1" "${@:2}"; }
 
-sweep push_box task=grid/push_box algorithm=tmae,qmix_plus,qmix $five
-sweep push_box_eece task=grid/push_box algorithm=eece $three
-sweep rooms task=grid/pass,grid/secret_room algorithm=eece,qmix_plus $three
-sweep dispersion task=vmas/dispersion algorithm=qmix_plus $five
+sweep grids $grids algorithm=scout,tmae,rnd,qmix_plus $five
+sweep grids_slow $grids algorithm=eece,vdn $three
+sweep push_box_qmix task=grid/push_box algorithm=qmix $five
+sweep rooms_qmix task=grid/pass,grid/secret_room algorithm=qmix $three
+sweep noise task=custom/torchrl task.factory=noisy_grid:make task.max_steps=300 experiment=grid \
+    algorithm=scout $one
+
+sweep battles task=smax/3m,smax/2s3z algorithm=scout,tmae,qmix_plus $three
+sweep battles_stock task=smax/3m,smax/2s3z algorithm=qmix,vdn $one
+sweep 3m task=smax/3m algorithm=eece,rnd $three
+sweep 2s3z task=smax/2s3z algorithm=eece,rnd $one
+sweep 5m_scout task=smax/5m_vs_6m algorithm=scout experiment.max_n_frames=3_000_000 $one
+sweep 5m_tmae task=smax/5m_vs_6m algorithm=tmae experiment.max_n_frames=1_000_000 $one
+
+sweep dispersion task=vmas/dispersion algorithm=scout,tmae,rnd,qmix,vdn $one
+sweep dispersion_plus task=vmas/dispersion algorithm=qmix_plus $five
 sweep dispersion_eece task=vmas/dispersion algorithm=eece $three,103
-sweep 3m task=smax/3m algorithm=eece,tmae,qmix_plus $three
-sweep 3m_exact task=smax/3m algorithm=eece algorithm.name=eece_exact \
-    algorithm.cache_cooperation=false seed=100,101
-benchmarl report "$out" --out "$out/report"
+sweep spread task=pettingzoo/simple_spread experiment.max_n_frames=160_000 \
+    algorithm=scout,tmae,eece,rnd,qmix_plus,qmix,vdn $one
+foraging=(task=lbf/8x8_2p_2f_coop experiment.max_n_frames=300_000)
+sweep foraging "${foraging[@]}" algorithm=scout,qmix_plus $two
+sweep foraging_rest "${foraging[@]}" algorithm=tmae,eece,rnd,qmix,vdn $one
+
+sweep tmae_ablations task=grid/push_box algorithm=tmae_no_weight,tmae_no_counterfactual $three
+sweep eece_ablations task=grid/push_box \
+    algorithm=eece_no_ee,eece_no_ce,eece_no_dw,eece_no_dp,eece_no_s $two
+sweep eece_exact task=smax/3m algorithm=eece algorithm.name=eece_exact \
+    algorithm.cache_cooperation=false $two
+sweep eece_counts $room algorithm=tmae algorithm.name=eece_counts algorithm.dual_policy=true \
+    algorithm.weighting=null $two
+sweep eece_bold $room algorithm=eece algorithm.name=eece_bold \
+    algorithm.explorer.{beta=0.95,beta_min=0.95,temperature=0.1,n_steps=3,gamma=0.95} $two
+sweep scout_information $room algorithm=scout algorithm.name=scout_information \
+    algorithm.bonuses.novelty=null \
+    '+algorithm.bonuses.information={_target_:benchmarl_explore.bonuses.InformationGain}' $two
+alone=(algorithm=scout algorithm.name=scout_no_explorer algorithm.bonuses.novelty=null)
+sweep alone_room $room "${alone[@]}" $three
+sweep alone_2s3z task=smax/2s3z "${alone[@]}" $one
+
+benchmarl evaluate "$out/grids/40" --gif "$out/secret_room.gif" # scout, secret_room, seed 100
+sweep football task=grf/academy_3_vs_1_with_keeper algorithm=scout,qmix_plus \
+    experiment.max_n_frames=32_000 $one

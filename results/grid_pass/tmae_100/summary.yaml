@@ -1,7 +1,7 @@
 finished: true
 frames: 400000
-seconds: 48.697
-coverage: 383
-episodes: 7104
-successful_episodes: 6744
-first_success_frame: 82720
+seconds: 42.675
+coverage: 353
+episodes: 6951
+successful_episodes: 6550
+first_success_frame: 89408

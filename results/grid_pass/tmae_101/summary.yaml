@@ -1,7 +1,7 @@
 finished: true
 frames: 400000
-seconds: 46.257
-coverage: 370
-episodes: 6149
-successful_episodes: 5714
-first_success_frame: 110816
+seconds: 41.591
+coverage: 417
+episodes: 5682
+successful_episodes: 5147
+first_success_frame: 147072

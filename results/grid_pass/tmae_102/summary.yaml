@@ -1,7 +1,7 @@
 finished: true
 frames: 400000
-seconds: 43.552
-coverage: 402
-episodes: 6903
-successful_episodes: 6522
-first_success_frame: 103456
+seconds: 38.949
+coverage: 292
+episodes: 6241
+successful_episodes: 5773
+first_success_frame: 93952

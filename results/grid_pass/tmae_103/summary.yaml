@@ -1,7 +1,7 @@
 finished: true
 frames: 400000
-seconds: 48.804
-coverage: 413
-episodes: 5407
-successful_episodes: 4840
-first_success_frame: 133248
+seconds: 41.62
+coverage: 379
+episodes: 5446
+successful_episodes: 4859
+first_success_frame: 121120

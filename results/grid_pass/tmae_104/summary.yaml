@@ -1,7 +1,7 @@
 finished: true
 frames: 400000
-seconds: 47.271
-coverage: 367
-episodes: 6177
-successful_episodes: 5690
-first_success_frame: 120864
+seconds: 40.347
+coverage: 368
+episodes: 6333
+successful_episodes: 5932
+first_success_frame: 93312

@@ -1,7 +1,7 @@
 finished: true
 frames: 300000
-seconds: 46.491
-coverage: 1092
-episodes: 18119
-successful_episodes: 17989
-first_success_frame: 22784
+seconds: 31.61
+coverage: 1042
+episodes: 14929
+successful_episodes: 14694
+first_success_frame: 44192

@@ -1,5 +1,5 @@
 format: 1
-name: tmae_push_box_mlp__747999d0_27_01_02-14_13_24
+name: tmae_push_box_mlp__df003601_27_01_02-17_33_14
 algorithm: tmae
 task: grid/push_box
 versions:
@@ -48,6 +48,7 @@ experiment:
       _target_: benchmarl_explore.bonuses.CausalWeighting
       interval: 20000
       counterfactual: true
+      typical_values: true
       floor: 0.1
       states: 256
       values: 16
@@ -57,7 +58,7 @@ experiment:
       lr: 0.003
     shaping:
       _class_: benchmarl_explore.objectives.learner.Shaping
-      scale: 0.3
+      scale: 0.1
       final_scale: 0.015
       half_life: 10
     dual_policy: false

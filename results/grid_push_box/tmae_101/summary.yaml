@@ -1,7 +1,7 @@
 finished: true
 frames: 300000
-seconds: 45.33
-coverage: 1301
-episodes: 11033
-successful_episodes: 10813
-first_success_frame: 17120
+seconds: 31.731
+coverage: 1158
+episodes: 12962
+successful_episodes: 12701
+first_success_frame: 55744

@@ -1,7 +1,7 @@
 finished: true
 frames: 300000
-seconds: 43.436
-coverage: 1367
-episodes: 12464
-successful_episodes: 12095
-first_success_frame: 82816
+seconds: 32.137
+coverage: 1050
+episodes: 11629
+successful_episodes: 11409
+first_success_frame: 46816

@@ -1,7 +1,7 @@
 finished: true
 frames: 300000
-seconds: 42.993
-coverage: 1120
-episodes: 13294
-successful_episodes: 13156
-first_success_frame: 11680
+seconds: 32.916
+coverage: 1123
+episodes: 12150
+successful_episodes: 11943
+first_success_frame: 28320

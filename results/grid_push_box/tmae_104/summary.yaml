@@ -1,7 +1,7 @@
 finished: true
 frames: 300000
-seconds: 38.963
-coverage: 1346
-episodes: 11771
-successful_episodes: 11564
-first_success_frame: 17120
+seconds: 33.163
+coverage: 1375
+episodes: 14526
+successful_episodes: 14283
+first_success_frame: 27392

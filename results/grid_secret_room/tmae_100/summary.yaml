@@ -1,7 +1,7 @@
 finished: true
 frames: 400000
-seconds: 45.441
-coverage: 454
-episodes: 4546
-successful_episodes: 3903
-first_success_frame: 147712
+seconds: 45.971
+coverage: 402
+episodes: 1916
+successful_episodes: 756
+first_success_frame: 309952

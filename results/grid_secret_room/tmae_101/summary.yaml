@@ -1,7 +1,6 @@
 finished: true
 frames: 400000
-seconds: 47.694
-coverage: 456
-episodes: 1626
-successful_episodes: 466
-first_success_frame: 172416
+seconds: 42.03
+coverage: 479
+episodes: 1312
+successful_episodes: 0

@@ -1,6 +1,7 @@
 finished: true
 frames: 400000
-seconds: 42.696
-coverage: 465
-episodes: 1312
-successful_episodes: 0
+seconds: 43.003
+coverage: 453
+episodes: 1753
+successful_episodes: 551
+first_success_frame: 322400

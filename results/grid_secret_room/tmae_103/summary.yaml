@@ -1,7 +1,7 @@
 finished: true
 frames: 400000
-seconds: 43.332
-coverage: 420
-episodes: 4060
-successful_episodes: 3319
-first_success_frame: 186336
+seconds: 45.85
+coverage: 353
+episodes: 3699
+successful_episodes: 2917
+first_success_frame: 130784

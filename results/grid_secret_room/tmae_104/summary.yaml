@@ -1,7 +1,7 @@
 finished: true
 frames: 400000
-seconds: 43.783
-coverage: 426
-episodes: 3595
-successful_episodes: 2821
-first_success_frame: 179232
+seconds: 42.616
+coverage: 408
+episodes: 5833
+successful_episodes: 5385
+first_success_frame: 76256

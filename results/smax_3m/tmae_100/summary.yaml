@@ -1,7 +1,7 @@
 finished: true
 frames: 600000
-seconds: 76.61
-coverage: 2677
-episodes: 37021
-successful_episodes: 19336
-first_success_frame: 69760
+seconds: 72.184
+coverage: 1816
+episodes: 34431
+successful_episodes: 15914
+first_success_frame: 58752

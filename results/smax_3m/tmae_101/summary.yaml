@@ -1,7 +1,7 @@
 finished: true
 frames: 600000
-seconds: 62.33
-coverage: 1981
-episodes: 35362
-successful_episodes: 17687
-first_success_frame: 60288
+seconds: 74.824
+coverage: 2378
+episodes: 37467
+successful_episodes: 19750
+first_success_frame: 51392

@@ -1,5 +1,5 @@
 format: 1
-name: tmae_3m_mlp__53b2f96b_27_01_02-14_16_36
+name: tmae_3m_mlp__1959cecb_27_01_02-17_35_39
 algorithm: tmae
 task: smax/3m
 versions:
@@ -49,6 +49,7 @@ experiment:
       _target_: benchmarl_explore.bonuses.CausalWeighting
       interval: 20000
       counterfactual: true
+      typical_values: true
       floor: 0.1
       states: 256
       values: 16
@@ -58,7 +59,7 @@ experiment:
       lr: 0.003
     shaping:
       _class_: benchmarl_explore.objectives.learner.Shaping
-      scale: 0.3
+      scale: 0.1
       final_scale: 0.015
       half_life: 10
     dual_policy: false

@@ -1,7 +1,7 @@
 finished: true
 frames: 600000
-seconds: 60.293
-coverage: 2651
-episodes: 36269
-successful_episodes: 17988
-first_success_frame: 88768
+seconds: 73.633
+coverage: 1835
+episodes: 34738
+successful_episodes: 16719
+first_success_frame: 50688
