@@ -152,14 +152,12 @@ FAMILIES = {
 
 def families() -> None:
     """Training frames/s on each family's preset, and the cost of an evaluation and a checkpoint."""
-    print(
-        "| task | qmix_plus | tmae | scout | eece | evaluation | checkpoint |\n" + "|---" * 7 + "|"
-    )
+    print("| task | qmix_plus | tmae | eece | evaluation | checkpoint |\n" + "|---" * 6 + "|")
     for task, frames in FAMILIES.items():
         if tasks.missing(task_config_registry[task].get_from_yaml()):
             continue
         cells = []
-        for name in ("qmix_plus", "tmae", "scout", "eece"):
+        for name in ("qmix_plus", "tmae", "eece"):
             with tempfile.TemporaryDirectory() as folder:
                 own = experiment(name, task, folder, evaluation=False, checkpoint_interval=0)
                 for _ in range(2):

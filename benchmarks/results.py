@@ -35,7 +35,7 @@ TABLES = {
     "tmae": (["grid/push_box"], ["tmae.*", "rnd", "qmix_plus"]),
     "eece": (["grid/push_box"], ["eece(_no_.*)?", "qmix_plus"]),
     "cache": (["smax/3m"], ["eece", "eece_exact"]),
-    "diagnosis": (["grid/secret_room"], ["eece.*", "scout_information", "scout"]),
+    "diagnosis": (["grid/secret_room"], ["eece.*", "tmae", "scout"]),
     "scout": (["grid/secret_room", *BATTLES], ["scout(_no_.*)?"]),
 }
 
@@ -102,7 +102,7 @@ def causal_weights() -> str:
 
 def load() -> pd.DataFrame:
     """The stored runs."""
-    runs = analysis.load_runs(RESULTS)
+    runs = analysis.load_runs(RESULTS, warn=False)
     runs.loc[runs["task"].isin(BY_RETURN), "success"] = float("nan")
     return runs
 
@@ -130,6 +130,8 @@ def main() -> None:
             if run_folder.read_summary(folder).get("finished"):
                 store(folder)
     runs = load()
+    for note in runs.attrs["notes"]:
+        print(f"note: {note}")
     for page in PAGES:
         page.write_text(rewritten(page, runs))
     FIGURES.mkdir(exist_ok=True)

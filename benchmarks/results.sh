@@ -41,9 +41,6 @@ sweep eece_counts $room algorithm=tmae algorithm.name=eece_counts algorithm.dual
     algorithm.weighting=null $two
 sweep eece_bold $room algorithm=eece algorithm.name=eece_bold \
     algorithm.explorer.{beta=0.95,beta_min=0.95,temperature=0.1,n_steps=3,gamma=0.95} $two
-sweep scout_information $room algorithm=scout algorithm.name=scout_information \
-    algorithm.bonuses.novelty=null \
-    '+algorithm.bonuses.information={_target_:benchmarl_explore.bonuses.InformationGain}' $two
 alone=(algorithm=scout algorithm.name=scout_no_explorer algorithm.bonuses.novelty=null)
 sweep alone_room $room "${alone[@]}" $three
 sweep alone_2s3z task=smax/2s3z "${alone[@]}" $one

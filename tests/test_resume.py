@@ -214,7 +214,7 @@ def test_our_algorithms_also_resume_under_the_stock_experiment():
     assert len(second.replay_buffers["agents"]) == 200
 
 
-@pytest.mark.parametrize("algorithm", ["eece", "tmae", "qmix"])
+@pytest.mark.parametrize("algorithm", ["eece", "tmae", "scout", "qmix"])
 def test_a_run_folder_of_format_1_opens_whole(algorithm, tmp_path):
     folder = run_folder.find_run(shutil.copytree(FIXTURE / algorithm, tmp_path / "copy"))
     before = evaluations(folder)
