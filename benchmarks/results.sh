@@ -10,7 +10,8 @@ room=task=grid/secret_room
 sweep() { benchmarl run -m "hydra.sweep.dir=$out/$1" "${@:2}"; }
 
 sweep grids $grids algorithm=scout,tmae,rnd,qmix_plus $five
-sweep grids_slow $grids algorithm=eece,vdn $three
+sweep grids_eece $grids algorithm=eece $five
+sweep grids_vdn $grids algorithm=vdn $three
 sweep push_box_qmix task=grid/push_box algorithm=qmix $five
 sweep rooms_qmix task=grid/pass,grid/secret_room algorithm=qmix $three
 sweep noise task=custom/torchrl task.factory=noisy_grid:make task.max_steps=300 experiment=grid \
