@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from benchmarl_explore.tasks.grid.env import GridEnv
+from benchmarl_explore.tasks.grid.rules import Pass
 from benchmarl_explore.tasks.team_env import TeamEnv
 
 WHITE, DRIFTING = 10, 5
@@ -16,7 +17,7 @@ class NoisyPass(GridEnv):
     """The state has 16 idle features before the task's 5. Agents see the 5 and two of noise."""
 
     def __init__(self, num_envs: int, device: str) -> None:
-        rules = GridEnv("pass", num_envs).rules
+        rules = Pass()
         names = [f"idle_{index}" for index in range(WHITE + DRIFTING + 1)] + rules.features
         TeamEnv.__init__(self, (num_envs,), device, 2, 4, len(rules.features) + 2, names)
         self.rules, self.max_steps = rules.to(device), 300

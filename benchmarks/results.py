@@ -36,7 +36,7 @@ TABLES = {
     "eece": (["grid/push_box"], ["eece(_no_.*)?", "qmix_plus"]),
     "cache": (["smax/3m"], ["eece", "eece_exact"]),
     "diagnosis": (["grid/secret_room"], ["eece.*", "tmae", "scout"]),
-    "scout": (["grid/secret_room", *BATTLES], ["scout(_no_.*)?"]),
+    "scout": (["grid/secret_room", "smax/2s3z"], ["scout(_no_.*)?"]),
 }
 
 

@@ -20,7 +20,7 @@ class Frontier:
 
     Args:
         share: of the windows, until the task pays.
-        half_life: the episodes of positive return that halve it. Choosing windows by where they
+        half_life: the paying episodes that halve it. Choosing windows by where they
             lead biases values in a random task, so it must not last.
         candidates: the stored steps that are ranked after each collected batch.
         lead: a window starts up to so many steps before the novel one.

@@ -77,7 +77,7 @@ class Shaping:
     Args:
         scale: until an episode pays.
         final_scale: in the long run.
-        half_life: the episodes of positive return that halve the distance between the two.
+        half_life: the paying episodes that halve the distance between the two.
     """
 
     scale: float

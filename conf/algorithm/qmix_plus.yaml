@@ -34,7 +34,7 @@ dual_policy: false
 shaping:
   scale: 0.3
   final_scale: 0.015
-  half_life: 10 # Episodes of positive return that halve the distance to final_scale.
+  half_life: 10 # Paying episodes that halve the distance to final_scale.
 
 explorer:
   beta: ${oc.select:paper.beta,0.1} # The chance, at each step, that it acts for the whole team.

@@ -37,7 +37,7 @@ wander:
 # A part of each batch leads to the most novel states in the replay.
 frontier:
   share: 0.5
-  half_life: 50 # Episodes of positive return that halve the share.
+  half_life: 50 # Paying episodes that halve the share.
   candidates: 8192 # The stored steps that are ranked after each collected batch.
   lead: 10 # A window starts up to so many steps before the novel one.
 
