@@ -1,11 +1,13 @@
-"""Makes our tasks, algorithms and presets known to BenchMARL and Hydra."""
+"""Makes our tasks, algorithms, model and presets known to BenchMARL and Hydra."""
 
 from benchmarl.algorithms import algorithm_config_registry
 from benchmarl.environments import task_config_registry
+from benchmarl.models import model_config_registry
 from hydra.core.config_store import ConfigStore
 
 from benchmarl_explore import tasks
 from benchmarl_explore.algorithms import SCHEMAS
+from benchmarl_explore.modules.units import UnitsConfig
 from benchmarl_explore.presets import preset_name
 
 
@@ -13,6 +15,7 @@ def register() -> None:
     """Fill the registries. Call it again to give presets to tasks that were added since."""
     tasks.register()
     algorithm_config_registry.update(SCHEMAS)
+    model_config_registry["units"] = UnitsConfig
     store = ConfigStore.instance()
     for name, schema in SCHEMAS.items():
         store.store(name=f"{name}_config", group="algorithm", node=schema)

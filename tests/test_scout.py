@@ -216,6 +216,13 @@ def test_it_explores_less_once_success_is_reliable():
     assert betas[0] == pytest.approx(0.8) and betas[-1] < 0.4
 
 
+def test_returns_shorten_once_the_task_pays():
+    experiment = train("scout", toy("Corridor", length=2), max_n_frames=2000)
+    lengths = [value for _, value in scalars(experiment.folder_name)["train_agents_n_steps"]]
+    assert lengths[0] == 5 and lengths == sorted(lengths, reverse=True)
+    assert [q.backup.n_steps for q in experiment.losses["agents"].learners()] == [2, 2]
+
+
 def test_units_do_not_matter():
     task = toy("Match", scale=1e-5, offset=1e-3, prize=1e-4)
     assert learn("scout", task) == pytest.approx(1e-4)

@@ -11,6 +11,7 @@ from benchmarl_explore.bonuses import CausalWeighting, InformationGain, Subspace
 from benchmarl_explore.bonuses.counts import decompose
 from benchmarl_explore.bonuses.rnd import RandomDistillation
 from benchmarl_explore.data.successes import EpisodeJudge
+from benchmarl_explore.objectives.learner import Shaping
 
 TEAM = Team(1, 3, ["cause", "cue", "noise", "constant"])
 
@@ -160,3 +161,12 @@ def test_the_bonus_fades_on_gains_and_on_dense_costs_only(rewards, paid):
     judge, step = EpisodeJudge(1, torch.device("cpu")), torch.arange(4)[None]
     judge(torch.tensor([rewards]).float(), step == 0, step == 3)
     assert judge.paid_episodes == paid
+
+
+@pytest.mark.parametrize(
+    ("record", "final_scale", "size"), [(1.0, 0.1, 0.2), (0.0, 0.1, 0.125), (0.0, 0.5, 0.5)]
+)
+def test_a_fading_bonus_keeps_no_floor_on_costs_alone(record, final_scale, size):
+    judge = EpisodeJudge(1, torch.device("cpu"))
+    judge.record, judge.paid_episodes = record, 20
+    assert Shaping(0.5, final_scale, 10).at(judge) == pytest.approx(size)

@@ -27,6 +27,7 @@ class ScoutSettings(LearnerSettings):
     frontier: Frontier
     gain_weight: float
     target_speed: float
+    final_n_steps: int
 
     def validate(self) -> None:
         """Refuse values that are out of range."""
@@ -37,7 +38,7 @@ class ScoutSettings(LearnerSettings):
         require_positive(self.frontier, "algorithm.frontier", "half_life", "candidates")
         require_not_negative(self.frontier, "algorithm.frontier", "lead")
         require_not_negative(self, "algorithm", "gain_weight")
-        require_positive(self, "algorithm", "target_speed")
+        require_positive(self, "algorithm", "target_speed", "final_n_steps")
         own = self.explorer
         require(own.gamma < 1, "algorithm.explorer.gamma", own.gamma, "below 1")
         unused = "null, since scout's beta follows success and not time"
@@ -86,8 +87,15 @@ class ScoutGroup(GroupLearner):
         return tau, max(round(interval / speed), 1)
 
     def observe(self, batch: TensorDictBase) -> tuple[TensorDictBase, dict[str, float]]:
-        """Also tell the explorer how far the team is from reliable success."""
+        """Also adapt beta, and the length of returns, to how the team is doing."""
         rows, logs = super().observe(batch)
+        own, judge = self.settings, self.replay.judge
         if isinstance(self.policy.explorer, EpisodeExplorer):
-            self.policy.explorer.need.fill_(self.replay.judge.need())
+            self.policy.explorer.need.fill_(judge.need())
+        if not self._sequences:
+            fade = 0.5 ** (judge.paid_episodes / own.frontier.half_life)
+            logs["n_steps"] = longest = round(own.n_steps * fade + own.final_n_steps * (1 - fade))
+            firsts = (own.n_steps, own.explorer.n_steps)
+            for learner, first in zip(self.loss.learners(), firsts, strict=False):
+                learner.backup = replace(learner.backup, n_steps=min(first, longest))
         return rows, logs

@@ -84,10 +84,15 @@ class Shaping:
     final_scale: float
     half_life: int
 
-    def at(self, paid_episodes: int) -> float:
-        """The size after so many paying episodes."""
-        fade = 0.5 ** (paid_episodes / self.half_life)
-        return self.final_scale + (self.scale - self.final_scale) * fade
+    def at(self, judge: EpisodeJudge) -> float:
+        """The size after the episodes that ``judge`` has seen.
+
+        On a task of costs alone, a bonus that fades does so to nothing. The largest return there
+        is the worst one, which dwarfs the differences between good policies.
+        """
+        vanishes = judge.record == 0 and self.final_scale < self.scale
+        final = 0.0 if vanishes else self.final_scale
+        return final + (self.scale - final) * 0.5 ** (judge.paid_episodes / self.half_life)
 
 
 class ShapedLoss(TaskLoss):
@@ -115,12 +120,12 @@ class ShapedLoss(TaskLoss):
     def rewards(self, windows: TensorDictBase) -> list[Tensor]:
         """The sum of both rewards."""
         bonus = self.intrinsic(windows, self.exploiter.steps(windows))
-        size = self.return_scale * self.shaping.at(self.judge.paid_episodes) / self.horizon
+        size = self.return_scale * self.shaping.at(self.judge) / self.horizon
         return [self.task_reward(windows).add_(bonus, alpha=size)]
 
     def metrics(self) -> dict[str, float]:
         """The bonuses and their current size."""
-        return self.intrinsic.metrics() | {"bonus_scale": self.shaping.at(self.judge.paid_episodes)}
+        return self.intrinsic.metrics() | {"bonus_scale": self.shaping.at(self.judge)}
 
 
 class DualLoss(TaskLoss):
@@ -173,9 +178,9 @@ class OptimisticLoss(DualLoss):
         """The task reward, then the gains plus the bonus."""
         task, bonus = super().rewards(windows)
         gain = (task[:, : bonus.shape[1]].clamp(min=0) / self.return_scale).sqrt()
-        size = self.shaping.at(self.judge.paid_episodes) * (1 - self.explorer.backup.gamma)
+        size = self.shaping.at(self.judge) * (1 - self.explorer.backup.gamma)
         return [task, self.return_scale * (self.gain_weight * gain + size * bonus)]
 
     def metrics(self) -> dict[str, float]:
         """The bonuses and their current size."""
-        return super().metrics() | {"bonus_scale": self.shaping.at(self.judge.paid_episodes)}
+        return super().metrics() | {"bonus_scale": self.shaping.at(self.judge)}

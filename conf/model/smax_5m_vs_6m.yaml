@@ -1,0 +1,3 @@
+# A perceptron hardly ever wins here, even with a dense reward.
+defaults:
+  - /model/layers/units@_here_
