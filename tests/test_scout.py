@@ -216,11 +216,12 @@ def test_it_explores_less_once_success_is_reliable():
     assert betas[0] == pytest.approx(0.8) and betas[-1] < 0.4
 
 
-def test_returns_shorten_once_the_task_pays():
-    experiment = train("scout", toy("Corridor", length=2), max_n_frames=2000)
+@pytest.mark.parametrize(("gamma", "final"), [(0.9, [2, 2]), (0.98, [3, 3]), (0.99, [5, 3])])
+def test_returns_shorten_once_the_task_pays_as_far_as_gamma_allows(gamma, final):
+    experiment = train("scout", toy("Corridor", length=2), max_n_frames=2000, gamma=gamma)
     lengths = [value for _, value in scalars(experiment.folder_name)["train_agents_n_steps"]]
     assert lengths[0] == 5 and lengths == sorted(lengths, reverse=True)
-    assert [q.backup.n_steps for q in experiment.losses["agents"].learners()] == [2, 2]
+    assert [q.backup.n_steps for q in experiment.losses["agents"].learners()] == final
 
 
 def test_units_do_not_matter():

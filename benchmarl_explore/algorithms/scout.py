@@ -18,6 +18,9 @@ from benchmarl_explore.objectives.intrinsic import IntrinsicReward
 from benchmarl_explore.objectives.learner import OptimisticLoss, TaskLoss
 from benchmarl_explore.objectives.team_q import Backup, TeamQLoss
 
+# If a backup discounts less than this, overestimates pile up and the team stalls.
+MOST_DISCOUNT = 0.955
+
 
 @dataclass
 class ScoutSettings(LearnerSettings):
@@ -89,13 +92,19 @@ class ScoutGroup(GroupLearner):
     def observe(self, batch: TensorDictBase) -> tuple[TensorDictBase, dict[str, float]]:
         """Also adapt beta, and the length of returns, to how the team is doing."""
         rows, logs = super().observe(batch)
-        own, judge = self.settings, self.replay.judge
+        own = self.settings
         if isinstance(self.policy.explorer, EpisodeExplorer):
-            self.policy.explorer.need.fill_(judge.need())
+            self.policy.explorer.need.fill_(self.replay.judge.need())
         if not self._sequences:
-            fade = 0.5 ** (judge.paid_episodes / own.frontier.half_life)
-            logs["n_steps"] = longest = round(own.n_steps * fade + own.final_n_steps * (1 - fade))
+            logs["n_steps"] = longest = self._n_steps()
             firsts = (own.n_steps, own.explorer.n_steps)
             for learner, first in zip(self.loss.learners(), firsts, strict=False):
                 learner.backup = replace(learner.backup, n_steps=min(first, longest))
         return rows, logs
+
+    def _n_steps(self) -> int:
+        """Returns shorten as the task pays, but only to a length that keeps values stable."""
+        own, gamma = self.settings, self.config.gamma
+        stable = [n for n in range(own.final_n_steps, own.n_steps) if gamma**n <= MOST_DISCOUNT]
+        fade = 0.5 ** (self.replay.judge.paid_episodes / own.frontier.half_life)
+        return round(own.n_steps * fade + min(stable, default=own.n_steps) * (1 - fade))

@@ -45,5 +45,5 @@ shaping: # The size of the explorer's bonus.
   final_scale: 0.06
 
 gain_weight: 1.0 # Of the task's positive rewards, for the explorer.
-final_n_steps: 2 # Both learners' returns shorten to this, with the frontier's half-life.
+final_n_steps: 2 # Returns shorten to this with the frontier's half-life, as far as gamma allows.
 target_speed: 5.0 # Target networks follow so many times faster than the experiment says.
