@@ -29,6 +29,7 @@ TABLES = {
     "grids": (GRIDS, MAIN),
     "battles": (BATTLES, MAIN),
     "outnumbered": ([WEIGHED_TASK], MAIN),
+    "units": (["smax/3m"], ["qmix_plus(_units)?", "scout(_units)?"]),
     "others": (OTHERS, MAIN),
     "noise": (["custom/torchrl"], MAIN),
     "football": (["grf/academy_3_vs_1_with_keeper"], MAIN),

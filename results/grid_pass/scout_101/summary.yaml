@@ -1,7 +1,7 @@
 finished: true
 frames: 400000
-seconds: 70.454
-coverage: 394
-episodes: 7563
-successful_episodes: 7336
+seconds: 56.636
+coverage: 398
+episodes: 7720
+successful_episodes: 7506
 first_success_frame: 45280

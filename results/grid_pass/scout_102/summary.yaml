@@ -1,7 +1,7 @@
 finished: true
 frames: 400000
-seconds: 75.996
+seconds: 59.147
 coverage: 367
-episodes: 8076
-successful_episodes: 7921
+episodes: 8225
+successful_episodes: 8061
 first_success_frame: 8320

@@ -1,5 +1,5 @@
 format: 1
-name: scout_pass_mlp__225b2ff8_27_01_02-17_06_44
+name: scout_pass_mlp__a57a3047_27_01_04-11_45_52
 algorithm: scout
 task: grid/pass
 versions:
@@ -15,7 +15,6 @@ versions:
   pettingzoo: 1.25.0
   jax: 0.10.2
   jaxmarl: 0.2.0
-  gfootball: 2.10.2
   lbforaging: 2.0.0
   rware: 2.0.0
 experiment:
@@ -83,6 +82,7 @@ experiment:
       lead: 10
     gain_weight: 1.0
     target_speed: 5.0
+    final_n_steps: 2
   model_config:
     _class_: benchmarl.models.mlp.MlpConfig
     num_cells:

@@ -1,7 +1,7 @@
 finished: true
 frames: 400000
-seconds: 70.406
-coverage: 415
-episodes: 6444
-successful_episodes: 6017
+seconds: 53.304
+coverage: 414
+episodes: 6585
+successful_episodes: 6167
 first_success_frame: 99488

@@ -1,7 +1,7 @@
 finished: true
 frames: 300000
-seconds: 51.135
-coverage: 1419
-episodes: 15068
-successful_episodes: 14925
+seconds: 41.71
+coverage: 1078
+episodes: 13440
+successful_episodes: 13328
 first_success_frame: 13216

@@ -1,5 +1,5 @@
 format: 1
-name: scout_push_box_mlp__f3fefc21_27_01_02-17_08_51
+name: scout_push_box_mlp__2f0aceed_27_01_04-11_48_14
 algorithm: scout
 task: grid/push_box
 versions:
@@ -15,7 +15,6 @@ versions:
   pettingzoo: 1.25.0
   jax: 0.10.2
   jaxmarl: 0.2.0
-  gfootball: 2.10.2
   lbforaging: 2.0.0
   rware: 2.0.0
 experiment:
@@ -83,6 +82,7 @@ experiment:
       lead: 10
     gain_weight: 1.0
     target_speed: 5.0
+    final_n_steps: 2
   model_config:
     _class_: benchmarl.models.mlp.MlpConfig
     num_cells:

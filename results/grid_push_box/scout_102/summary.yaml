@@ -1,7 +1,7 @@
 finished: true
 frames: 300000
-seconds: 51.402
-coverage: 1015
-episodes: 19052
-successful_episodes: 18975
+seconds: 43.358
+coverage: 1006
+episodes: 19273
+successful_episodes: 19193
 first_success_frame: 11680

@@ -1,7 +1,7 @@
 finished: true
 frames: 400000
-seconds: 73.929
-coverage: 534
-episodes: 1868
-successful_episodes: 706
+seconds: 72.887
+coverage: 532
+episodes: 1923
+successful_episodes: 760
 first_success_frame: 303328

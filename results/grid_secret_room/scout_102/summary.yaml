@@ -1,7 +1,7 @@
 finished: true
 frames: 400000
-seconds: 68.995
-coverage: 503
-episodes: 5239
-successful_episodes: 4680
+seconds: 80.785
+coverage: 496
+episodes: 5151
+successful_episodes: 4585
 first_success_frame: 65760

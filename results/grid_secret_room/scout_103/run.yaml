@@ -1,5 +1,5 @@
 format: 1
-name: scout_secret_room_mlp__b9f9b8d2_27_01_02-16_44_58
+name: scout_secret_room_mlp__dbe5b73b_27_01_04-11_38_42
 algorithm: scout
 task: grid/secret_room
 versions:
@@ -15,7 +15,6 @@ versions:
   pettingzoo: 1.25.0
   jax: 0.10.2
   jaxmarl: 0.2.0
-  gfootball: 2.10.2
   lbforaging: 2.0.0
   rware: 2.0.0
 experiment:
@@ -83,6 +82,7 @@ experiment:
       lead: 10
     gain_weight: 1.0
     target_speed: 5.0
+    final_n_steps: 2
   model_config:
     _class_: benchmarl.models.mlp.MlpConfig
     num_cells:
@@ -162,7 +162,7 @@ experiment:
     restore_file: null
     restore_map_location: null
     checkpoint_interval: 0
-    checkpoint_at_end: true
+    checkpoint_at_end: false
     keep_checkpoints_num: 2
     exclude_buffer_from_checkpoint: false
   threads: 1

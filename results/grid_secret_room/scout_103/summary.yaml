@@ -1,6 +1,6 @@
 finished: true
 frames: 400000
-seconds: 67.345
+seconds: 64.855
 coverage: 514
 episodes: 1314
 successful_episodes: 2

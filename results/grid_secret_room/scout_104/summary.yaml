@@ -1,7 +1,7 @@
 finished: true
 frames: 400000
-seconds: 70.678
-coverage: 462
-episodes: 5726
-successful_episodes: 5299
+seconds: 57.61
+coverage: 448
+episodes: 5786
+successful_episodes: 5370
 first_success_frame: 66304

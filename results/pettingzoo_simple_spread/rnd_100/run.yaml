@@ -1,5 +1,5 @@
 format: 1
-name: rnd_simple_spread_mlp__8634f8fa_27_01_02-17_48_56
+name: rnd_simple_spread_mlp__d5e899a6_27_01_04-12_30_09
 algorithm: rnd
 task: pettingzoo/simple_spread
 versions:
@@ -15,7 +15,6 @@ versions:
   pettingzoo: 1.25.0
   jax: 0.10.2
   jaxmarl: 0.2.0
-  gfootball: 2.10.2
   lbforaging: 2.0.0
   rware: 2.0.0
 experiment:

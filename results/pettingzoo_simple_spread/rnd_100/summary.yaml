@@ -1,5 +1,5 @@
 finished: true
 frames: 160000
-seconds: 64.742
-coverage: 15220
+seconds: 63.872
+coverage: 17896
 episodes: 1600

@@ -1,5 +1,5 @@
 finished: true
 frames: 160000
-seconds: 72.613
-coverage: 14141
+seconds: 83.893
+coverage: 11890
 episodes: 1600

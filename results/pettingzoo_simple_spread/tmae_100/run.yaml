@@ -1,5 +1,5 @@
 format: 1
-name: tmae_simple_spread_mlp__8824fab8_27_01_02-17_48_56
+name: tmae_simple_spread_mlp__777095ab_27_01_04-12_28_17
 algorithm: tmae
 task: pettingzoo/simple_spread
 versions:
@@ -15,7 +15,6 @@ versions:
   pettingzoo: 1.25.0
   jax: 0.10.2
   jaxmarl: 0.2.0
-  gfootball: 2.10.2
   lbforaging: 2.0.0
   rware: 2.0.0
 experiment:

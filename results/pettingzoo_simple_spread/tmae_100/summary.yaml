@@ -1,5 +1,5 @@
 finished: true
 frames: 160000
-seconds: 59.362
-coverage: 16485
+seconds: 62.279
+coverage: 18272
 episodes: 1600

@@ -1,5 +1,5 @@
 format: 1
-name: scout_5m_vs_6m_mlp__f3f8f7da_27_01_02-16_46_06
+name: scout_5m_vs_6m_units__0f79f7ec_27_01_04-11_36_06
 algorithm: scout
 task: smax/5m_vs_6m
 versions:
@@ -15,7 +15,6 @@ versions:
   pettingzoo: 1.25.0
   jax: 0.10.2
   jaxmarl: 0.2.0
-  gfootball: 2.10.2
   lbforaging: 2.0.0
   rware: 2.0.0
 experiment:
@@ -84,19 +83,13 @@ experiment:
       lead: 10
     gain_weight: 1.0
     target_speed: 5.0
+    final_n_steps: 2
   model_config:
-    _class_: benchmarl.models.mlp.MlpConfig
-    num_cells:
-    - 64
-    - 64
-    layer_class:
-      _type_: torch.nn.modules.linear.Linear
-    activation_class:
-      _type_: torch.nn.modules.activation.ReLU
-    activation_kwargs: null
-    norm_class: null
-    norm_kwargs: null
-    num_feature_dims: 1
+    _class_: benchmarl_explore.modules.units.UnitsConfig
+    unit_size: 13
+    plain_actions: 5
+    code_size: 32
+    width: 64
   critic_model_config:
     _class_: benchmarl.models.mlp.MlpConfig
     num_cells:
@@ -121,7 +114,7 @@ experiment:
     prefer_continuous_actions: true
     collect_with_grad: false
     parallel_collection: false
-    gamma: 0.99
+    gamma: 0.95
     lr: 0.001
     adam_eps: 1.0e-06
     adam_extra_kwargs: {}
@@ -162,8 +155,8 @@ experiment:
     save_folder: null
     restore_file: null
     restore_map_location: null
-    checkpoint_interval: 0
-    checkpoint_at_end: false
+    checkpoint_interval: 400000
+    checkpoint_at_end: true
     keep_checkpoints_num: 2
     exclude_buffer_from_checkpoint: false
   threads: 1

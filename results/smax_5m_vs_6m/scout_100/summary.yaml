@@ -1,7 +1,7 @@
 finished: true
 frames: 3000000
-seconds: 1097.064
-coverage: 13525
-episodes: 158693
-successful_episodes: 434
-first_success_frame: 35008
+seconds: 1346.084
+coverage: 14564
+episodes: 169162
+successful_episodes: 16248
+first_success_frame: 24320
