@@ -29,7 +29,7 @@ TABLES = {
     "grids": (GRIDS, MAIN),
     "battles": (BATTLES, MAIN),
     "outnumbered": ([WEIGHED_TASK], MAIN),
-    "units": (["smax/3m"], ["qmix_plus(_units)?", "scout(_units)?"]),
+    "units": (["smax/3m"], ["qmix_plus", "scout", ".*_units"]),
     "others": (OTHERS, MAIN),
     "noise": (["custom/torchrl"], MAIN),
     "football": (["grf/academy_3_vs_1_with_keeper"], MAIN),
@@ -72,7 +72,7 @@ def comparison(runs: pd.DataFrame, tasks: list[str], methods: list[str]) -> str:
     cells["Each seed"] = each[pd.MultiIndex.from_frame(cells[["Task", "Method"]])].to_numpy()
     cells["Final"] = cells["Success"].where(cells["Success"] != "", cells["Return"])
     cells["Task"] = cells["Task"] + ", " + cells["Frames"]
-    cells["Task"] = cells["Task"].mask(cells["Task"].duplicated(), "")
+    cells["Task"] = cells["Task"].mask(cells["Task"] == cells["Task"].shift(), "")
     cells = cells.rename(columns={"Task": "Task, frames", "To threshold": "To 80%"})
     shown = ["Task, frames", "Method", "Final", "Each seed", "First success", "To 80%", "Coverage"]
     return format_cells(cells[shown])
