@@ -224,6 +224,14 @@ def test_returns_shorten_once_the_task_pays_as_far_as_gamma_allows(gamma, final)
     assert [q.backup.n_steps for q in experiment.losses["agents"].learners()] == final
 
 
+def test_returns_stay_long_on_a_task_of_costs():
+    group = train("scout", gamma=0.9).algorithm.groups["agents"]
+    group.replay.judge.paid_episodes, group.replay.judge.record = 10_000, 0.0
+    assert group._n_steps() == 5
+    group.replay.judge.record = 1.0
+    assert group._n_steps() == 2
+
+
 def test_units_do_not_matter():
     task = toy("Match", scale=1e-5, offset=1e-3, prize=1e-4)
     assert learn("scout", task) == pytest.approx(1e-4)

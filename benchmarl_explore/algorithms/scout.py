@@ -103,8 +103,11 @@ class ScoutGroup(GroupLearner):
         return rows, logs
 
     def _n_steps(self) -> int:
-        """Returns shorten as the task pays, but only to a length that keeps values stable."""
-        own, gamma = self.settings, self.config.gamma
+        """Returns shorten as the task pays, but only to a length that keeps values stable.
+
+        Costs do not count: they come from the first step, before anything has been learned.
+        """
+        own, gamma, judge = self.settings, self.config.gamma, self.replay.judge
         stable = [n for n in range(own.final_n_steps, own.n_steps) if gamma**n <= MOST_DISCOUNT]
-        fade = 0.5 ** (self.replay.judge.paid_episodes / own.frontier.half_life)
+        fade = 0.5 ** (judge.paid_episodes / own.frontier.half_life) if judge.record > 0 else 1.0
         return round(own.n_steps * fade + min(stable, default=own.n_steps) * (1 - fade))
