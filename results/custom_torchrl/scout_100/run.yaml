@@ -1,5 +1,5 @@
 format: 1
-name: scout_torchrl_mlp__05c036dd_27_01_02-16_57_18
+name: scout_torchrl_mlp__04f91c15_27_01_04-13_34_54
 algorithm: scout
 task: custom/torchrl
 versions:
@@ -15,7 +15,6 @@ versions:
   pettingzoo: 1.25.0
   jax: 0.10.2
   jaxmarl: 0.2.0
-  gfootball: 2.10.2
   lbforaging: 2.0.0
   rware: 2.0.0
 experiment:
@@ -85,6 +84,7 @@ experiment:
       lead: 10
     gain_weight: 1.0
     target_speed: 5.0
+    final_n_steps: 2
   model_config:
     _class_: benchmarl.models.mlp.MlpConfig
     num_cells:

@@ -1,7 +1,7 @@
 finished: true
 frames: 400000
-seconds: 69.374
-coverage: 18622
-episodes: 7400
-successful_episodes: 7100
+seconds: 98.797
+coverage: 18609
+episodes: 7427
+successful_episodes: 7109
 first_success_frame: 69024

@@ -1,5 +1,5 @@
 format: 1
-name: scout_8x8_2p_2f_coop_mlp__e2e246ed_27_01_02-17_40_48
+name: scout_8x8_2p_2f_coop_mlp__8f969f27_27_01_04-13_14_07
 algorithm: scout
 task: lbf/8x8_2p_2f_coop
 versions:
@@ -15,7 +15,6 @@ versions:
   pettingzoo: 1.25.0
   jax: 0.10.2
   jaxmarl: 0.2.0
-  gfootball: 2.10.2
   lbforaging: 2.0.0
   rware: 2.0.0
 experiment:
@@ -84,6 +83,7 @@ experiment:
       lead: 10
     gain_weight: 1.0
     target_speed: 5.0
+    final_n_steps: 2
   model_config:
     _class_: benchmarl.models.mlp.MlpConfig
     num_cells:

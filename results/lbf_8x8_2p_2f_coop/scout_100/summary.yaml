@@ -1,7 +1,7 @@
 finished: true
 frames: 300000
-seconds: 99.417
-coverage: 404
-episodes: 6000
-successful_episodes: 5
-first_success_frame: 117232
+seconds: 114.237
+coverage: 413
+episodes: 6009
+successful_episodes: 35
+first_success_frame: 79520

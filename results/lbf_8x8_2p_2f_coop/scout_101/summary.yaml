@@ -1,7 +1,7 @@
 finished: true
 frames: 300000
-seconds: 88.44
-coverage: 401
-episodes: 6050
-successful_episodes: 116
-first_success_frame: 128256
+seconds: 116.201
+coverage: 429
+episodes: 6028
+successful_episodes: 74
+first_success_frame: 100496

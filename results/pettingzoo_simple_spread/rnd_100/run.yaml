@@ -1,5 +1,5 @@
 format: 1
-name: rnd_simple_spread_mlp__d5e899a6_27_01_04-12_30_09
+name: rnd_simple_spread_mlp__074395a1_27_01_04-13_10_07
 algorithm: rnd
 task: pettingzoo/simple_spread
 versions:

@@ -1,5 +1,5 @@
 finished: true
 frames: 160000
-seconds: 63.872
+seconds: 79.045
 coverage: 17896
 episodes: 1600

@@ -1,5 +1,5 @@
 format: 1
-name: rnd_simple_spread_mlp__14d943e2_27_01_04-12_30_21
+name: rnd_simple_spread_mlp__0543f4b1_27_01_04-13_11_27
 algorithm: rnd
 task: pettingzoo/simple_spread
 versions:

@@ -1,5 +1,5 @@
 finished: true
 frames: 160000
-seconds: 64.598
+seconds: 79.393
 coverage: 16993
 episodes: 1600

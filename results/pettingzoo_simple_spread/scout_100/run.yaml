@@ -1,5 +1,5 @@
 format: 1
-name: scout_simple_spread_mlp__1e1615b7_27_01_04-12_26_24
+name: scout_simple_spread_mlp__76494a5d_27_01_04-13_36_34
 algorithm: scout
 task: pettingzoo/simple_spread
 versions:

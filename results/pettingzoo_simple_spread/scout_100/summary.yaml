@@ -1,5 +1,5 @@
 finished: true
 frames: 160000
-seconds: 83.893
-coverage: 11890
+seconds: 89.127
+coverage: 15614
 episodes: 1600

@@ -1,5 +1,5 @@
 format: 1
-name: scout_simple_spread_mlp__d036b866_27_01_04-12_26_56
+name: scout_simple_spread_mlp__7fec3636_27_01_04-13_38_04
 algorithm: scout
 task: pettingzoo/simple_spread
 versions:

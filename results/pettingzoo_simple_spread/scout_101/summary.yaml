@@ -1,5 +1,5 @@
 finished: true
 frames: 160000
-seconds: 80.653
-coverage: 9535
+seconds: 89.105
+coverage: 13064
 episodes: 1600

@@ -1,5 +1,5 @@
 format: 1
-name: scout_simple_spread_mlp__0f8380d4_27_01_04-12_27_49
+name: scout_simple_spread_mlp__0158591a_27_01_04-13_39_34
 algorithm: scout
 task: pettingzoo/simple_spread
 versions:

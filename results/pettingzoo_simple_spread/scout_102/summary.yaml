@@ -1,5 +1,5 @@
 finished: true
 frames: 160000
-seconds: 77.77
-coverage: 12606
+seconds: 84.883
+coverage: 15981
 episodes: 1600

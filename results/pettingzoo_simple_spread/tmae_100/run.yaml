@@ -1,5 +1,5 @@
 format: 1
-name: tmae_simple_spread_mlp__777095ab_27_01_04-12_28_17
+name: tmae_simple_spread_mlp__ca4359de_27_01_04-13_06_34
 algorithm: tmae
 task: pettingzoo/simple_spread
 versions:

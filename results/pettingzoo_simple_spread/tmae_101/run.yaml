@@ -1,5 +1,5 @@
 format: 1
-name: tmae_simple_spread_mlp__808aa050_27_01_04-12_29_08
+name: tmae_simple_spread_mlp__5e36a7f3_27_01_04-13_07_40
 algorithm: tmae
 task: pettingzoo/simple_spread
 versions:

@@ -1,5 +1,5 @@
 format: 1
-name: tmae_simple_spread_mlp__d9060272_27_01_04-12_29_21
+name: tmae_simple_spread_mlp__5a2299f6_27_01_04-13_08_53
 algorithm: tmae
 task: pettingzoo/simple_spread
 versions:

@@ -1,5 +1,5 @@
 format: 1
-name: scout_dispersion_mlp__5e3afe82_27_01_02-17_36_58
+name: scout_dispersion_mlp__acae22d5_27_01_04-13_41_00
 algorithm: scout
 task: vmas/dispersion
 versions:
@@ -15,7 +15,6 @@ versions:
   pettingzoo: 1.25.0
   jax: 0.10.2
   jaxmarl: 0.2.0
-  gfootball: 2.10.2
   lbforaging: 2.0.0
   rware: 2.0.0
 experiment:
@@ -88,6 +87,7 @@ experiment:
       lead: 10
     gain_weight: 1.0
     target_speed: 5.0
+    final_n_steps: 2
   model_config:
     _class_: benchmarl.models.mlp.MlpConfig
     num_cells:

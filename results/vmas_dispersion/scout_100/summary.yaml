@@ -1,7 +1,7 @@
 finished: true
 frames: 600000
-seconds: 158.072
-coverage: 24015
-episodes: 6001
-successful_episodes: 32
-first_success_frame: 94680
+seconds: 104.48
+coverage: 23844
+episodes: 6002
+successful_episodes: 28
+first_success_frame: 77280
