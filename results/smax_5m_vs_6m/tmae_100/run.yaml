@@ -1,5 +1,5 @@
 format: 1
-name: tmae_5m_vs_6m_mlp__a34bc2de_27_01_02-18_01_02
+name: tmae_5m_vs_6m_units__e1ed9494_27_01_04-15_06_19
 algorithm: tmae
 task: smax/5m_vs_6m
 versions:
@@ -15,7 +15,6 @@ versions:
   pettingzoo: 1.25.0
   jax: 0.10.2
   jaxmarl: 0.2.0
-  gfootball: 2.10.2
   lbforaging: 2.0.0
   rware: 2.0.0
 experiment:
@@ -78,18 +77,11 @@ experiment:
     cuda_graph: false
     compile: false
   model_config:
-    _class_: benchmarl.models.mlp.MlpConfig
-    num_cells:
-    - 64
-    - 64
-    layer_class:
-      _type_: torch.nn.modules.linear.Linear
-    activation_class:
-      _type_: torch.nn.modules.activation.ReLU
-    activation_kwargs: null
-    norm_class: null
-    norm_kwargs: null
-    num_feature_dims: 1
+    _class_: benchmarl_explore.modules.units.UnitsConfig
+    unit_size: 13
+    plain_actions: 5
+    code_size: 32
+    width: 64
   critic_model_config:
     _class_: benchmarl.models.mlp.MlpConfig
     num_cells:
@@ -114,7 +106,7 @@ experiment:
     prefer_continuous_actions: true
     collect_with_grad: false
     parallel_collection: false
-    gamma: 0.99
+    gamma: 0.95
     lr: 0.001
     adam_eps: 1.0e-06
     adam_extra_kwargs: {}

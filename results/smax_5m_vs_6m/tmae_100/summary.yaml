@@ -1,7 +1,7 @@
 finished: true
 frames: 1000000
-seconds: 206.555
-coverage: 7404
-episodes: 72558
-successful_episodes: 39
-first_success_frame: 362112
+seconds: 279.674
+coverage: 11455
+episodes: 32191
+successful_episodes: 8120
+first_success_frame: 172736
