@@ -36,13 +36,14 @@ def seconds(work: Callable[[], Any], repeats: int = 1) -> float:
 
 
 def experiment(name: str, task: str, folder: str, **changes: Any) -> explore.ExploreExperiment:
-    """An algorithm on a task's preset."""
+    """An algorithm on a task's preset. Every SMAX map gets the family's."""
+    like = "smax/3m" if task.startswith("smax/") else task
     return explore.ExploreExperiment(
         task_config_registry[task].get_from_yaml(),
         SCHEMAS[name].get_from_yaml(),
-        explore.model_preset(task),
+        explore.model_preset(like),
         0,
-        replace(explore.experiment_preset(task), save_folder=folder, **changes),
+        replace(explore.experiment_preset(like), save_folder=folder, **changes),
     )
 
 

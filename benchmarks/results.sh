@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Repeats the runs behind docs/results.md into the folder $1, in about three hours on two cores.
+# Repeats the runs behind docs/results.md into the folder $1, in about four hours on two cores.
 # `python benchmarks/results.py $1` then stores them and rewrites the tables. Football needs its engine.
 set -euo pipefail
 out=$(realpath -m "${1:?usage: benchmarks/results.sh FOLDER}")
@@ -18,20 +18,26 @@ sweep noise task=custom/torchrl task.factory=noisy_grid:make task.max_steps=300 
     algorithm=scout $one
 
 sweep battles task=smax/3m,smax/2s3z algorithm=scout,tmae,qmix_plus $three
-sweep battles_stock task=smax/3m,smax/2s3z algorithm=qmix,vdn $one
-sweep 3m task=smax/3m algorithm=eece,rnd $three
-sweep 2s3z task=smax/2s3z algorithm=eece,rnd $one
-sweep 5m_scout task=smax/5m_vs_6m algorithm=scout experiment.max_n_frames=3_000_000 $one
-sweep 5m_tmae task=smax/5m_vs_6m algorithm=tmae experiment.max_n_frames=1_000_000 $one
+sweep 3m task=smax/3m algorithm=eece,rnd,qmix,vdn $three
+sweep 2s3z task=smax/2s3z algorithm=eece,rnd,qmix,vdn $one
+for name in scout qmix_plus; do
+    sweep 3m_${name}_units task=smax/3m algorithm=$name algorithm.name=${name}_units \
+        model=layers/units experiment.max_n_frames=400_000 $three
+done
+sweep 5m task=smax/5m_vs_6m algorithm=scout,qmix_plus $three
+sweep 5m_tmae task=smax/5m_vs_6m algorithm=tmae experiment.max_n_frames=1_000_000 $three
 
-sweep dispersion task=vmas/dispersion algorithm=scout,tmae,rnd,qmix,vdn $one
+sweep dispersion task=vmas/dispersion algorithm=tmae,rnd,qmix,vdn $one
+sweep dispersion_scout task=vmas/dispersion algorithm=scout $three
 sweep dispersion_plus task=vmas/dispersion algorithm=qmix_plus $five
 sweep dispersion_eece task=vmas/dispersion algorithm=eece $three,103
-sweep spread task=pettingzoo/simple_spread experiment.max_n_frames=160_000 \
-    algorithm=scout,tmae,eece,rnd,qmix_plus,qmix,vdn $one
+spread=(task=pettingzoo/simple_spread experiment.max_n_frames=160_000)
+sweep spread "${spread[@]}" algorithm=scout,tmae,eece,rnd,qmix_plus $three
+sweep spread_stock "${spread[@]}" algorithm=qmix,vdn $one
 foraging=(task=lbf/8x8_2p_2f_coop experiment.max_n_frames=300_000)
-sweep foraging "${foraging[@]}" algorithm=scout,qmix_plus $two
-sweep foraging_rest "${foraging[@]}" algorithm=tmae,eece,rnd,qmix,vdn $one
+sweep foraging "${foraging[@]}" algorithm=scout,eece,qmix_plus $three
+sweep foraging_stock "${foraging[@]}" algorithm=qmix,vdn $two
+sweep foraging_rest "${foraging[@]}" algorithm=tmae,rnd $one
 
 sweep tmae_ablations task=grid/push_box algorithm=tmae_no_weight,tmae_no_counterfactual $three
 sweep eece_ablations task=grid/push_box \
