@@ -83,7 +83,7 @@ def headline(runs: pd.DataFrame) -> str:
     rows = analysis.task_table(runs)
     rows["cell"] = rows["success"].map("{:.0%}".format) + rows["seeds"].map(" ({})".format)
     wide = rows.pivot(index="task", columns="method", values="cell")
-    wide = wide.reindex(index=GRIDS + BATTLES, columns=MAIN).fillna("not run")
+    wide = wide.reindex(index=[*GRIDS, *BATTLES, WEIGHED_TASK], columns=MAIN).fillna("not run")
     return format_cells(wide.rename_axis("Task").reset_index())
 
 
