@@ -109,5 +109,5 @@ class ScoutGroup(GroupLearner):
         """
         own, gamma, judge = self.settings, self.config.gamma, self.replay.judge
         stable = [n for n in range(own.final_n_steps, own.n_steps) if gamma**n <= MOST_DISCOUNT]
-        fade = 0.5 ** (judge.paid_episodes / own.frontier.half_life) if judge.record > 0 else 1.0
+        fade = judge.fade(own.frontier.half_life) if judge.record > 0 else 1.0
         return round(own.n_steps * fade + min(stable, default=own.n_steps) * (1 - fade))

@@ -57,8 +57,7 @@ class FrontierReplay(TeamReplay):
 
     def frontier_share(self) -> float:
         """The current share of windows."""
-        fade = 0.5 ** (self.judge.paid_episodes / self.frontier.half_life)
-        share = self.frontier.share * fade * self.judge.need()
+        share = self.frontier.share * self.judge.fade(self.frontier.half_life) * self.judge.need()
         return share if share >= NEGLIGIBLE else 0.0
 
     def _index_pools(self) -> None:

@@ -49,6 +49,10 @@ class EpisodeJudge:
         rare = score > self.recent.quantile(RARE, interpolation="lower")
         return done & (rare | ((score >= self.record) & (score > 0)))
 
+    def fade(self, half_life: int) -> float:
+        """Starts at one, and halves with every ``half_life`` paying episodes."""
+        return 0.5 ** (self.paid_episodes / half_life)
+
     def need(self) -> float:
         """How much exploring is called for, from one down to zero once success is reliable.
 

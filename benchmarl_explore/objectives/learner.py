@@ -92,7 +92,7 @@ class Shaping:
         """
         vanishes = judge.record == 0 and self.final_scale < self.scale
         final = 0.0 if vanishes else self.final_scale
-        return final + (self.scale - final) * 0.5 ** (judge.paid_episodes / self.half_life)
+        return final + (self.scale - final) * judge.fade(self.half_life)
 
 
 class ShapedLoss(TaskLoss):
