@@ -22,6 +22,8 @@ from benchmarl_explore.errors import UserError, require
 from benchmarl_explore.experiment import (
     checkpoints,
     evaluation,
+    finite,
+    memory,
     randomness,
     signals,
     state,
@@ -29,9 +31,9 @@ from benchmarl_explore.experiment import (
     validation,
 )
 from benchmarl_explore.experiment.collector import Collector, Policy, on_device
-from benchmarl_explore.experiment.home import Home
 from benchmarl_explore.experiment.logs import make_logger
 from benchmarl_explore.experiment.progress import Progress
+from benchmarl_explore.experiment.run_directory import RunDirectory
 from benchmarl_explore.metrics import ExplorationMetrics
 from benchmarl_explore.tasks import extend
 
@@ -83,7 +85,7 @@ class ExploreExperiment(Experiment):
                 algorithm_config.on_policy()
             )
         self.init_from = None if init_from is None else Path(init_from).expanduser().resolve()
-        self.home = Home(config, folder, read_only)
+        self.directory = RunDirectory(config, folder, read_only)
         callbacks = list(callbacks or [])
         if not any(isinstance(callback, ExplorationMetrics) for callback in callbacks):
             callbacks.insert(0, ExplorationMetrics())
@@ -96,9 +98,9 @@ class ExploreExperiment(Experiment):
             if config.restore_file is None:
                 self.logger.rewind(0, None)
             if not read_only:
-                self.home.write_record(self, self._recorded_config)
+                self.directory.write_record(self, self._recorded_config)
         except BaseException:
-            self.home.abandon()
+            self.directory.abandon()
             raise
 
     @set_auto_unwrap_transformed_env(True)
@@ -113,22 +115,22 @@ class ExploreExperiment(Experiment):
             _name, (self.model_config, self.critic_model_config)
         )
         self.environment_name, self.task_name = self.task.env_name().lower(), self.task.name.lower()
-        self.name, self.folder_name = self.home.choose(
+        self.name, self.folder_name = self.directory.choose(
             f"{self.algorithm_name}_{self.task_name}_{self.model_name}"
         )
         seed_everything(self.seed)
         self._setup_task()
-        if not self.home.read_only:
-            validation.check_memory(self)
+        if not self.directory.read_only:
+            memory.check_memory(self)
         seed_everything(self.seed)  # Building the test environment may have drawn numbers.
         with validation.building(f"{self.algorithm_name} with the {self.model_name} model"):
             self._setup_algorithm()
-        self.rounds = {} if self.home.read_only else training.fast_rounds(self)
+        self.rounds = {} if self.directory.read_only else training.fast_rounds(self)
         self._setup_collector()
         if self.init_from is not None and self.config.restore_file is None:
             source = checkpoints.latest(run_folder.find_run(self.init_from))
             state.warm_start(self, checkpoints.load(source))
-        self.home.claim()
+        self.directory.claim()
         self._setup_logger()
         self._on_setup()
 
@@ -148,7 +150,7 @@ class ExploreExperiment(Experiment):
 
     def run(self, progress: bool = True) -> None:
         """Train to the end. On SIGINT or SIGTERM, save and raise :class:`Interrupted`."""
-        if self.home.read_only:
+        if self.directory.read_only:
             raise UserError("This run was opened read-only.")
         try:
             if self._random is None:
@@ -161,7 +163,7 @@ class ExploreExperiment(Experiment):
                 while not self.finished:
                     self._iteration(received)
                     bar.show(self.total_frames, self.logger.latest, self.group_map)
-            self.home.write_summary(self)
+            self.directory.write_summary(self)
         finally:
             self.close()
 
@@ -203,7 +205,7 @@ class ExploreExperiment(Experiment):
         ):
             self._save_experiment()
         elif evaluating:
-            self.home.write_summary(self)
+            self.directory.write_summary(self)
         if number:
             raise Interrupted(number, self.folder_name)
 
@@ -250,7 +252,7 @@ class ExploreExperiment(Experiment):
         )
         episodes = self.play(seed, frames)
         for episode in episodes:
-            validation.check_rewards(episode, self.group_map, self.total_frames)
+            finite.check_rewards(episode, self.group_map, self.total_frames)
         self.logger.log({"timers/evaluation_time": time.perf_counter() - start}, step=step)
         with randomness.isolated(seed):
             if frames:
@@ -271,7 +273,7 @@ class ExploreExperiment(Experiment):
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         """Take the state of :meth:`state_dict`."""
         state.restore_policy(self, state_dict)
-        if not self.home.read_only:
+        if not self.directory.read_only:
             state.restore_training(self, state_dict)
         self._random = state_dict["random"]
         self._on_load_state_dict(state_dict)
@@ -280,7 +282,7 @@ class ExploreExperiment(Experiment):
         checkpoints.save(
             self.state_dict(), self.folder_name, self.total_frames, self.config.keep_checkpoints_num
         )
-        self.home.write_summary(self)
+        self.directory.write_summary(self)
 
     def _load_experiment(self) -> "ExploreExperiment":
         self.load_state_dict(checkpoints.load(Path(self.config.restore_file)))
@@ -294,7 +296,7 @@ class ExploreExperiment(Experiment):
         if self.config.buffer_device == "disk":
             for group in self.group_map:
                 shutil.rmtree(self.folder_name / f"buffer_{group}", ignore_errors=True)
-        self.home.release()
+        self.directory.release()
 
 
 def _name(config: AlgorithmConfig | ModelConfig) -> str:

@@ -15,7 +15,7 @@ from tensordict import TensorDictBase
 from tensordict.nn import TensorDictSequential
 
 from benchmarl_explore.algorithms import TeamLearner
-from benchmarl_explore.experiment.validation import check_finite
+from benchmarl_explore.experiment.finite import check_finite
 from benchmarl_explore.objectives.rounds import Rounds
 
 

@@ -1,17 +1,13 @@
-"""Refuses bad settings before training, and non-finite numbers during it."""
+"""Refuses bad settings before training."""
 
-import math
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
-from typing import Any
 
-import psutil
 import torch
 from benchmarl.algorithms.common import AlgorithmConfig
 from benchmarl.environments import TaskClass
 from benchmarl.experiment import ExperimentConfig
-from tensordict import TensorDictBase
 
 from benchmarl_explore.algorithms import QmixPlusConfig
 from benchmarl_explore.errors import (
@@ -138,53 +134,3 @@ def building(what: str) -> Iterator[None]:
         raise
     except (ValueError, ImportError, RuntimeError) as error:
         raise UserError(f"Cannot build {what}: {str(error).strip().splitlines()[0]}") from error
-
-
-def check_memory(experiment: Any) -> None:
-    """Refuse a replay buffer that cannot fit, before any of it is allocated."""
-    config = experiment.config
-    if experiment.on_policy or config.buffer_device == "disk":
-        return
-    specs = [experiment.observation_spec] + [experiment.state_spec] * len(experiment.group_map)
-    entries = sum(_entries(spec) for spec in specs if spec is not None)
-    copies = 1 if isinstance(experiment.algorithm_config, QmixPlusConfig) else 2
-    needed = 4 * entries * copies * config.off_policy_memory_size
-    if torch.device(config.buffer_device).type == "cuda":
-        available = torch.cuda.mem_get_info(config.buffer_device)[0]
-    else:
-        available = psutil.virtual_memory().available
-    if needed > available:
-        raise UserError(
-            f"experiment.off_policy_memory_size={config.off_policy_memory_size} "
-            f"needs {needed / 1e9:.1f} GB "
-            f"and {available / 1e9:.1f} GB are free. "
-            "Lower it, or set experiment.buffer_device=disk."
-        )
-
-
-def _entries(spec: Any) -> int:
-    return sum(abs(math.prod(leaf.shape)) for leaf in spec.values(True, True))
-
-
-def check_finite(data: TensorDictBase, source: str, frames: int) -> None:
-    """Stop the run at the first NaN or infinity, before it reaches a checkpoint."""
-    # What a step produced comes first: the rest of a batch only carries it forward.
-    for key, value in sorted(data.items(True, True), key=lambda item: item[0][0] != "next"):
-        name = key if isinstance(key, str) else ".".join(key)
-        if (
-            {"info", "episode_reward"} & set(name.split("."))
-            or not value.is_floating_point()
-            or not value.numel()
-        ):
-            continue
-        if not all(map(math.isfinite, value.detach().aminmax())):
-            raise UserError(
-                f"{source} '{name}' is NaN or infinite by frame {frames}. "
-                "The run has stopped, and its last checkpoint is from before that."
-            )
-
-
-def check_rewards(episode: TensorDictBase, groups: Collection[str], frames: int) -> None:
-    """:func:`check_finite` for the rewards of an evaluation episode."""
-    keys = [("next", "reward"), *(("next", group, "reward") for group in groups)]
-    check_finite(episode.select(*keys, strict=False), "The evaluation's", frames)

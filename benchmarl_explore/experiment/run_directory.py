@@ -19,7 +19,7 @@ from benchmarl_explore.experiment import checkpoints, record
 from benchmarl_explore.metrics import ExplorationMetrics
 
 
-class Home:
+class RunDirectory:
     """Chooses a run's folder, locks it, and keeps its record and summary.
 
     Args:
