@@ -1,7 +1,9 @@
 """What our tasks add to BenchMARL's ``TaskClass``."""
 
 from collections.abc import Sequence
+from importlib.metadata import requires
 from importlib.util import find_spec
+from shlex import join
 from typing import Any, ClassVar, cast
 
 from benchmarl.environments import Task, TaskClass
@@ -14,6 +16,13 @@ from benchmarl_explore import yaml_files
 
 SUCCESS = ("info", "success")
 """Where an environment says, at an episode's last step, whether the team succeeded."""
+
+
+def install_extra(extra: str) -> str:
+    """The advice on installing an extra's packages. It holds however this package was installed."""
+    declared = (line.partition(";") for line in requires("benchmarl-explore") or [])
+    packages = [package.strip() for package, _, marker in declared if f'"{extra}"' in marker]
+    return f"run `{join(['pip', 'install', *packages])}`."
 
 
 class ExploreTask(TaskClass):
@@ -32,6 +41,10 @@ class ExploreTask(TaskClass):
     def feature_names(self, env: EnvBase) -> Sequence[str | None] | None:
         """A name for each entry of the state. An entry named None is hidden from bonuses."""
         return getattr(env, "state_feature_names", None)
+
+    def action_factors(self, env: EnvBase) -> dict[str, list[int]]:
+        """For groups whose action is a row-major index into several choices, each choice's size."""
+        return {}
 
     def visits(self, env: EnvBase, states: Tensor) -> Tensor | None:
         """On a map, how often ``[batch, features]`` states put each agent on each cell."""

@@ -10,7 +10,7 @@ from torchrl.envs import EnvBase, Transform
 from torchrl.envs.libs.vmas import VmasEnv
 
 from benchmarl_explore.errors import UserError, require
-from benchmarl_explore.tasks.base import ExploreTask, TaskList
+from benchmarl_explore.tasks.base import ExploreTask, TaskList, install_extra
 from benchmarl_explore.tasks.simulators import SimulatorTask
 from benchmarl_explore.tasks.vmas import VmasOutcome, VmasStockClass
 
@@ -38,9 +38,7 @@ class Custom(ExploreTask):
 class CustomPettingZoo(Custom, SimulatorTask):
     """A PettingZoo parallel environment."""
 
-    packages: ClassVar = {
-        "gymnasium": "PettingZoo: run `pip install '.[pettingzoo]'` in the checkout."
-    }
+    packages: ClassVar = {"gymnasium": f"PettingZoo: {install_extra('pettingzoo')}"}
 
     def simulator(self) -> Any:
         """One environment."""

@@ -10,11 +10,7 @@ from benchmarl.environments import PettingZooClass
 from torchrl.envs import EnvBase
 
 from benchmarl_explore.errors import require
-from benchmarl_explore.tasks.base import ExploreTask, TaskList
-
-
-def _extra(name: str) -> str:
-    return f"run `pip install '.[{name}]'` in the checkout."
+from benchmarl_explore.tasks.base import ExploreTask, TaskList, install_extra
 
 
 class SimulatorTask(ExploreTask):
@@ -43,7 +39,7 @@ class PettingZooStockClass(SimulatorTask):
     """A stock PettingZoo task. With discrete actions, our adapter replaces TorchRL's."""
 
     packages: ClassVar = dict.fromkeys(
-        ("pettingzoo", "pygame"), f"PettingZoo: {_extra('pettingzoo')}"
+        ("pettingzoo", "pygame"), f"PettingZoo: {install_extra('pettingzoo')}"
     )
     supports_continuous_actions = PettingZooClass.supports_continuous_actions
     supports_discrete_actions = PettingZooClass.supports_discrete_actions
@@ -86,7 +82,7 @@ class PettingZooStockClass(SimulatorTask):
 class LbfClass(SimulatorTask):
     """Level-based foraging."""
 
-    packages: ClassVar = {"lbforaging": f"lbforaging: {_extra('lbf')}"}
+    packages: ClassVar = {"lbforaging": f"lbforaging: {install_extra('lbf')}"}
 
     def simulator(self) -> Any:
         """One field."""
@@ -103,7 +99,7 @@ class LbfClass(SimulatorTask):
 class RwareClass(SimulatorTask):
     """The multi-robot warehouse."""
 
-    packages: ClassVar = {"rware": f"rware: {_extra('rware')}"}
+    packages: ClassVar = {"rware": f"rware: {install_extra('rware')}"}
 
     def simulator(self) -> Any:
         """One warehouse."""
@@ -121,7 +117,7 @@ class GrfClass(SimulatorTask):
     """Google Research Football."""
 
     packages: ClassVar = {
-        "gfootball": "the football engine: run `make install-grf` in the checkout."
+        "gfootball": "the football engine: clone this project and run its `make install-grf`."
     }
 
     def simulator(self) -> Any:

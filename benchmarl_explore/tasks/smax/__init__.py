@@ -5,13 +5,13 @@ from typing import Any, ClassVar
 
 from torchrl.envs import EnvBase
 
-from benchmarl_explore.tasks.base import ExploreTask, TaskList
+from benchmarl_explore.tasks.base import ExploreTask, TaskList, install_extra
 
 
 class SmaxClass(ExploreTask):
     """A battle against SMAX's scripted enemy."""
 
-    packages: ClassVar = {"jaxmarl": "jaxmarl: run `pip install '.[smax]'` in the checkout."}
+    packages: ClassVar = {"jaxmarl": f"jaxmarl: {install_extra('smax')}"}
 
     def get_env_fun(
         self, num_envs: int, continuous_actions: bool, seed: int | None, device: str
