@@ -1,11 +1,14 @@
 """A run's config as plain text, and back without running code that the user has not named."""
 
+import json
 import platform
+import shutil
+import subprocess
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import fields, is_dataclass
 from importlib import import_module
 from importlib.metadata import distributions
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from typing import Any
 
 import torch
@@ -34,9 +37,24 @@ PACKAGES = [
 ]
 
 
+def commit(root: Path = Path(__file__).parents[2]) -> str | None:
+    """The commit of the checkout or VCS install at ``root``, with ``-dirty`` if it is edited."""
+    if (root / ".git").exists() and shutil.which("git"):
+        status = "git --no-optional-locks status --porcelain=v2 --branch benchmarl_explore conf"
+        result = subprocess.run(status.split(), cwd=root, capture_output=True, check=False)
+        if lines := result.stdout.splitlines():
+            changed = any(not line.startswith(b"#") for line in lines)
+            return lines[0].split()[-1].decode() + "-dirty" * changed
+    for installed in distributions(name="benchmarl-explore", path=[str(root)]):
+        origin = json.loads(installed.read_text("direct_url.json") or "{}")
+        return origin.get("vcs_info", {}).get("commit_id")
+    return None
+
+
 def versions() -> dict[str, str]:
-    """The versions of Python and of the installed packages that can change a result."""
+    """The versions of Python and of the packages that can change a result, and our commit."""
     found = {name: dist.version for name in PACKAGES for dist in distributions(name=name)}
+    found |= {"commit": revision} if (revision := commit()) else {}
     return {"python": platform.python_version(), **found}
 
 
