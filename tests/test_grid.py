@@ -56,8 +56,8 @@ def literal(name, state, actions):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_random_states_follow_the_literal_rules(name):
-    rules = GridEnv(name, 1).rules
-    state = torch.randint(rules.size, (20_000, len(rules.start)))
+    world = GridEnv(name, 1).world
+    state = torch.randint(world.size, (20_000, len(world.start)))
     if name == "push_box":
         state[:, 4:] = torch.randint(2, 13, (20_000, 2))
         state[:, :4] = state[:, 4:].repeat(1, 2) + torch.randint(-2, 3, (20_000, 4))
@@ -66,7 +66,9 @@ def test_random_states_follow_the_literal_rules(name):
     else:
         state[:, 4:] = torch.randint(2, state[:, 4:].shape)
     action = torch.randint(4, (len(state), 2))
-    result = list(zip(*(part.tolist() for part in rules(state, action)), strict=True))
+    world.cells = state.numpy().copy()
+    success = world.step(action.numpy())[2]
+    result = list(zip(world.cells.tolist(), success.tolist(), strict=True))
     assert result == [
         literal(name, s, a) for s, a in zip(state.tolist(), action.tolist(), strict=True)
     ]
@@ -99,4 +101,4 @@ def test_specs_truncation_and_render(name):
     assert after["truncated"][:, -1].all() and not after["terminated"].any()
     assert len(env.state_feature_names) == after["state"].shape[-1]
     image = env.render()
-    assert image.shape == (12 * env.rules.size, 12 * env.rules.size, 3) and image.dtype == "uint8"
+    assert image.shape == (12 * env.world.size, 12 * env.world.size, 3) and image.dtype == "uint8"

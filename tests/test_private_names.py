@@ -38,6 +38,7 @@ METHODS = {
         "_get_policy_for_collection": "policy_for_loss group continuous",
     },
     "benchmarl.models.common:Model": {"_forward": "tensordict"},
+    "tensordict:TensorDict": {"_new_unsafe": "source batch_size device"},
     "torchrl.envs:EnvBase": {"_reset": "tensordict", "_step": "tensordict", "_set_seed": "seed"},
     "torchrl.envs:Transform": {
         "_reset": "tensordict tensordict_reset",

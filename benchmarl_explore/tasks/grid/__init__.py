@@ -1,4 +1,4 @@
-"""The sparse-reward grid tasks of Liu et al. (2021), "Cooperative Exploration for MARL"."""
+"""Sparse-reward tasks on small square maps."""
 
 from collections.abc import Callable
 from functools import partial
@@ -9,32 +9,42 @@ from torch import Tensor
 from torchrl.envs import EnvBase
 
 from benchmarl_explore.tasks.base import ExploreTask, TaskList
-from benchmarl_explore.tasks.grid.env import GridEnv
+from benchmarl_explore.tasks.grid.env import WORLDS, GridEnv
 
 
 class GridClass(ExploreTask):
-    """Two agents, four moves, and a reward of one on success."""
+    """One of ``WORLDS``."""
 
     def get_env_fun(
         self, num_envs: int, continuous_actions: bool, seed: int | None, device: str
     ) -> Callable[[], EnvBase]:
         """A batch of grids."""
-        return partial(GridEnv, self.name.lower(), num_envs, device=device, **self.config)
+        name = self.name.lower()
+        return partial(GridEnv, name, num_envs, device=device, seed=seed, **self.config)
+
+    def supports_continuous_actions(self) -> bool:
+        """Whether agents move by vectors."""
+        return WORLDS[self.name.lower()].n_actions is None
+
+    def supports_discrete_actions(self) -> bool:
+        """Whether agents move from cell to cell."""
+        return not self.supports_continuous_actions()
 
     def visits(self, env: EnvBase, states: Tensor) -> Tensor:
         """``[agents, y, x]``."""
-        size = env.rules.size
-        x, y = states[:, :4].long().cpu().view(-1, 2, 2).unbind(-1)
-        cells = (torch.arange(2) * size + y) * size + x
-        return cells.flatten().bincount(minlength=2 * size * size).view(2, size, size)
+        size, agents = env.world.size, env.world.n_agents
+        places = (states[:, : 2 * agents].cpu() + 0.5).long().clamp(max=size - 1)
+        x, y = places.view(-1, agents, 2).unbind(-1)
+        cells = (torch.arange(agents) * size + y) * size + x
+        return cells.flatten().bincount(minlength=agents * size * size).view(agents, size, size)
 
     def save_env(self, env: EnvBase) -> dict[str, Any]:
-        """Every grid's state and clock."""
-        return {"cells": env.cells, "steps": env.steps}
+        """The world's arrays and its random generator."""
+        return env.get_state()
 
     def load_env(self, env: EnvBase, state: dict[str, Any]) -> None:
         """Put back what :meth:`save_env` gave."""
-        env.cells, env.steps = state["cells"].to(env.device), state["steps"].to(env.device)
+        env.set_state(state)
 
     @staticmethod
     def env_name() -> str:

@@ -66,7 +66,7 @@ class SmaxEnv(TeamEnv):
         shape = (self.n_agents, -1)
         return observation.unflatten(1, shape), state, mask.bool().unflatten(1, shape)
 
-    def _tensor(self, array: jax.Array) -> Tensor:
+    def _copy(self, array: jax.Array) -> Tensor:
         return torch.from_numpy(np.array(array)).to(self.device)
 
     def restart(self, chosen: Tensor) -> TensorDictBase:
@@ -74,7 +74,7 @@ class SmaxEnv(TeamEnv):
         if self.carry is None:
             keys = np.random.SeedSequence(self._seed).generate_state(2 * len(chosen))
             self.carry, rows = self.battles.start(jax.device_put(keys.reshape(-1, 2)))
-            self.rows = self.starts = self._tensor(rows)
+            self.rows = self.starts = self._copy(rows)
         elif (early := chosen & ~self.ended).any():  # A step has already restarted the others.
             fresh, rows = self.battles.start(self.carry[0])
             pairs, flags = zip(fresh, self.carry, strict=True), early.cpu().numpy()[:, 0]
@@ -82,7 +82,7 @@ class SmaxEnv(TeamEnv):
                 jax.device_put(np.where(flags, np.transpose(a), np.transpose(b)).T)
                 for a, b in pairs
             ]
-            self.starts = torch.where(early, self._tensor(rows), self.starts)
+            self.starts = torch.where(early, self._copy(rows), self.starts)
         self.rows = torch.where(chosen, self.starts, self.rows)
         self.ended = torch.zeros_like(chosen)
         return self.pack(*self._unpack(self.rows))
@@ -91,14 +91,14 @@ class SmaxEnv(TeamEnv):
         action = tensordict.get(("agents", "action")).to("cpu", torch.int32).numpy()
         self.carry, array = self.battles.step(self.carry, action)
         view = sum(self._sizes)
-        rows, reward, flags, self.starts = self._tensor(array).split([view, 1, 3, view], 1)
+        rows, reward, flags, self.starts = self._copy(array).split([view, 1, 3, view], 1)
         over, timed_out, won = flags.bool().split(1, 1)
         self.rows, self.ended = rows.contiguous(), over | timed_out
         return self.pack(*self._unpack(self.rows), (reward.clone(), over, timed_out, won))
 
     def get_arrays(self) -> list[Tensor]:
         """Everything that decides what happens next, once ended battles have been reset."""
-        return [self.rows, *map(self._tensor, self.carry)]
+        return [self.rows, *map(self._copy, self.carry)]
 
     def set_arrays(self, arrays: list[Tensor]) -> None:
         """Take the result of :meth:`get_arrays`. The environment must have been reset."""

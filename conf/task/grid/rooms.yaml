@@ -1,0 +1,2 @@
+twist: plain # docs/tasks.md lists the others.
+max_steps: 100
