@@ -14,6 +14,7 @@ from benchmarl.environments import (
 from benchmarl_explore.tasks.base import SUCCESS, ExploreTask
 from benchmarl_explore.tasks.custom import CustomTask
 from benchmarl_explore.tasks.grid import GridTask
+from benchmarl_explore.tasks.lasers import LleTask
 from benchmarl_explore.tasks.simulators import GrfTask, LbfTask, PettingZooStockClass, RwareTask
 from benchmarl_explore.tasks.smac import SmacSparseTask, SmacStockClass, Smacv2SparseTask
 from benchmarl_explore.tasks.smax import SmaxTask
@@ -28,6 +29,7 @@ FAMILIES: list[Any] = [
     VmasSparseTask,
     LbfTask,
     RwareTask,
+    LleTask,
     CustomTask,
 ]
 EXTENSIONS: dict[type[TaskClass], type[ExploreTask]] = {
@@ -68,6 +70,7 @@ __all__ = [
     "GrfTask",
     "GridTask",
     "LbfTask",
+    "LleTask",
     "RwareTask",
     "SmacSparseTask",
     "Smacv2SparseTask",

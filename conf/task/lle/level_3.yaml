@@ -1,0 +1,1 @@
+max_steps: 78 # Half the cells of the map.
