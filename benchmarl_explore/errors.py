@@ -14,11 +14,11 @@ def require(condition: bool, setting: str, value: object, expected: str) -> None
         raise UserError(f"{setting}={value} is not valid: it must be {expected}.")
 
 
-def unknown(kind: str, name: str, known: Iterable[str]) -> UserError:
-    """The error for a mistyped name, with the nearest real ones."""
+def unknown(kind: str, name: str, known: Iterable[str], prefix: str = "") -> UserError:
+    """The error for a mistyped name, with the nearest real ones, each after ``prefix``."""
     nearest = get_close_matches(name, list(known), n=3, cutoff=0.3)
-    hint = f" Nearest: {', '.join(nearest)}." if nearest else ""
-    return UserError(f"Unknown {kind} '{name}'.{hint}")
+    hint = f" Nearest: {', '.join(prefix + other for other in nearest)}." if nearest else ""
+    return UserError(f"Unknown {kind} '{prefix}{name}'.{hint}")
 
 
 def require_positive(settings: object, prefix: str, *names: str) -> None:

@@ -81,6 +81,9 @@ def read_record(folder: Path) -> dict[str, Any]:
 
 
 def read_summary(folder: Path) -> dict[str, Any]:
-    """How far a run has got. Empty before its first evaluation or checkpoint."""
-    path = folder / SUMMARY
-    return dict(yaml.load(path.read_bytes(), yaml.CSafeLoader)) if path.is_file() else {}
+    """How far a run has got. Empty if the file is missing or damaged: resuming rewrites it."""
+    try:
+        summary = yaml.load((folder / SUMMARY).read_bytes(), yaml.CSafeLoader)
+    except (FileNotFoundError, yaml.YAMLError):
+        return {}
+    return summary if isinstance(summary, dict) else {}

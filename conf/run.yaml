@@ -16,6 +16,9 @@ threads: 1
 init_from: null
 
 hydra:
+  callbacks:
+    keep_plans:
+      _target_: benchmarl_explore.commands.sweeps.KeepPlans
   job_logging:
     root:
       level: WARNING

@@ -1,5 +1,10 @@
+import sys
+
 import pytest
 import torch
+from hydra.core.hydra_config import HydraConfig
+
+from benchmarl_explore_cli import main
 
 
 @pytest.fixture(autouse=True)
@@ -7,3 +12,23 @@ def seeded_in_scratch(tmp_path, monkeypatch):
     torch.set_num_threads(1)
     torch.manual_seed(0)
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def cli(monkeypatch, capsys):
+    """Runs a ``benchmarl`` command in this process. Gives its exit status and all that it said."""
+    monkeypatch.setattr("sys.argv", [])
+    monkeypatch.setattr("sys.path", list(sys.path))
+    monkeypatch.setenv("HYDRA_FULL_ERROR", "1")
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")  # Sweeps then stay in this process too.
+
+    def call(*arguments):
+        monkeypatch.setattr("benchmarl_explore.commands.jobs._stopping", False)
+        capsys.readouterr()
+        try:
+            status = main([str(argument) for argument in arguments])
+        finally:
+            HydraConfig.instance().cfg = None
+        return status, "".join(capsys.readouterr())
+
+    return call

@@ -45,6 +45,11 @@ METHODS = {
         "_step": "tensordict next_tensordict",
         "_inv_call": "tensordict",
     },
+    "hydra._internal.config_loader_impl:ConfigLoaderImpl": {
+        "__init__": "config_search_path",
+        "load_configuration": "config_name overrides run_mode from_shell",
+    },
+    "hydra._internal:utils": {"create_config_search_path": "search_path_dir"},
     "hydra._internal.core_plugins.basic_sweeper:BasicSweeper": {
         "split_arguments": "overrides max_batch_size"
     },

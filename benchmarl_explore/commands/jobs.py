@@ -2,21 +2,29 @@
 
 import hashlib
 import os
+import signal
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import is_dataclass
+from dataclasses import dataclass, field, is_dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from benchmarl import hydra_config
 from benchmarl.environments import task_config_registry
+from filelock import FileLock
 from omegaconf import DictConfig, OmegaConf
 
 from benchmarl_explore import run_folder
+from benchmarl_explore.commands.config_keys import check_keys
 from benchmarl_explore.commands.train import train
 from benchmarl_explore.errors import UserError, require
 from benchmarl_explore.experiment import ExploreExperiment, Interrupted, checkpoints, signals
+from benchmarl_explore.experiment.reopen import recorded_config
+
+INDEX = ".jobs"
+"""A folder with a file for each job, named by a digest, that holds the path of the job's run."""
+STOPPED = "The sweep has stopped. Continue with: benchmarl resume SWEEP_DIR"
 
 _stopping = False
 
@@ -43,39 +51,113 @@ def arguments(cfg: DictConfig, task_name: str) -> dict[str, Any]:
     }
 
 
-def open_job(cfg: DictConfig, task_name: str, folder: Path) -> ExploreExperiment:
-    """The experiment of a job. If the same job ran in ``folder`` before, it carries on.
+def digest(value: object) -> str:
+    """A short name for plain data."""
+    return hashlib.sha256(repr(value).encode()).hexdigest()[:16]
 
-    That is what a scheduler needs when it requeues a job.
+
+def config_dirs(hydra: Any) -> list[str]:
+    """The folders that the user added to the search path, from Hydra's own config."""
+    return [
+        source["path"]
+        for source in hydra.get("runtime", {}).get("config_sources", [])
+        if source["schema"] == "file"
+        and source["provider"].startswith(("command-line", "hydra.searchpath"))
+    ]
+
+
+def command_digest(config_name: str, folders: Sequence[str], overrides: Sequence[str]) -> str:
+    """Names a job by how it was asked for, which stays true when a default changes."""
+    return digest([config_name, list(folders), sorted(overrides)])
+
+
+def find_run(root: Path, name: str) -> Path | None:
+    """The run that ``root``'s index holds under the digest ``name``, if it still exists."""
+    entry = root / INDEX / name
+    folder = root / os.fsdecode(entry.read_bytes()) if entry.is_file() else None
+    return folder.resolve() if folder and (folder / run_folder.RECORD).is_file() else None
+
+
+@dataclass
+class Job:
+    """One composed config. If it has run under ``root`` before, that run carries on.
+
+    So a requeued job continues, and a sweep that is repeated with more seeds trains only those.
+
+    Attributes:
+        cfg: the config.
+        hydra: Hydra's own config.
+        task_name: the value of ``task=``.
+        folder: where a new run goes.
+        root: the sweep's folder, or ``folder`` for a single run.
+        command: the job's :func:`command_digest`.
+        changes: experiment settings from ``benchmarl resume``, which leave it the same job.
     """
-    own = arguments(cfg, task_name)
-    config = own["config"]
-    digest = hashlib.sha256((task_name + OmegaConf.to_yaml(cfg, resolve=True)).encode()).hexdigest()
-    marker, earlier = folder / f".job_{digest[:16]}", None
-    if marker.is_file() and (folder / marker.read_text() / run_folder.RECORD).is_file():
-        earlier = (folder / marker.read_text()).resolve()
-        config.restore_file = checkpoints.resume_point(earlier)
-    elif config.save_folder is None and config.restore_file is None:
-        config.save_folder = str(folder)
-    experiment = ExploreExperiment(**own, folder=earlier)
-    marker.write_text(os.path.relpath(experiment.folder_name, folder.resolve()))
-    return experiment
+
+    cfg: DictConfig
+    hydra: DictConfig
+    task_name: str
+    folder: Path
+    root: Path
+    command: str
+    changes: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def identity(self) -> str:
+        """The digest of the resolved config."""
+        return digest([self.task_name, OmegaConf.to_yaml(self.cfg, resolve=True, sort_keys=True)])
+
+    def _enter_in_index(self, run: Path) -> None:
+        (self.root / INDEX).mkdir(exist_ok=True)
+        for name in (self.identity, self.command):
+            with run_folder.replacing(self.root / INDEX / name, durable=True) as file:
+                file.write(os.fsencode(os.path.relpath(run, self.root.resolve())))
+
+    def run(self, progress: bool = True) -> None:
+        """Train whatever is left."""
+        check_keys(self.cfg, self.hydra)
+        parts = arguments(self.cfg, self.task_name)
+        config = replace(parts.pop("config"), **self.changes)
+        if (earlier := find_run(self.root, self.identity)) is not None:
+            recorded, on_policy = recorded_config(earlier), parts["algorithm_config"].on_policy()
+            if recorded.get_max_n_frames(on_policy) >= config.get_max_n_frames(on_policy):
+                # `benchmarl resume` may have made it longer since.
+                config.max_n_frames = recorded.max_n_frames
+                config.max_n_iters = recorded.max_n_iters
+                if run_folder.read_summary(earlier).get("finished"):
+                    self._enter_in_index(earlier)
+                    print(f"Already finished: {earlier}", flush=True)
+                    return
+            config.restore_file = checkpoints.resume_point(earlier)
+        elif config.save_folder is None and config.restore_file is None:
+            config.save_folder = str(self.folder)
+        experiment = ExploreExperiment(**parts, config=config, folder=earlier)
+        self._enter_in_index(experiment.folder_name)
+        train(experiment, progress)
+
+    def run_in_turn(self) -> None:
+        """Train without a progress bar, after any job with the same config has ended."""
+        (self.root / INDEX).mkdir(exist_ok=True)
+        with FileLock(self.root / INDEX / f"{self.identity}.lock"):
+            self.run(progress=False)
 
 
-def run_in_sweep(start: Callable[[], ExploreExperiment], label: str) -> None:
-    """Train without a progress bar. After a signal, this worker starts nothing more."""
+def run_in_sweep(run: Callable[[], None], label: str) -> None:
+    """Call ``run``, and say so at once if it fails. After a signal, this worker starts no more."""
     global _stopping
-    if _stopping:
-        return
-    try:
-        train(start(), progress=False)
-    except Interrupted as stop:
-        # Raising would make the pool kill the other workers while they save.
-        _stopping = True
-        print(f"Stopped and saved {stop.folder}", file=sys.stderr, flush=True)
-    except Exception as error:
-        print(f"Failed: {label}: {error}", file=sys.stderr, flush=True)
-        raise
+    while not _stopping:
+        try:
+            return run()
+        except Interrupted as stop:
+            if signals.requeue_signal() and stop.number != signal.SIGINT:
+                continue  # submitit requeues on a signal of its own, which may be yet to come.
+            _stopping = True
+            print(f"Stopped and saved {stop.folder}", file=sys.stderr, flush=True)
+        except Exception as error:
+            print(f"Failed: {label}: {error}", file=sys.stderr, flush=True)
+            raise
+    # A KeyboardInterrupt would make the pool kill the other workers while they save.
+    raise UserError(STOPPED)
 
 
 @contextmanager
@@ -85,7 +167,7 @@ def sweeping() -> Iterator[None]:
         try:
             yield
         except Exception:
-            if not received:  # A worker between two runs dies of the signal.
+            if not received:
                 raise
     if received or _stopping:
-        raise KeyboardInterrupt("The sweep has stopped. Continue with: benchmarl resume SWEEP_DIR")
+        raise KeyboardInterrupt(STOPPED)

@@ -2,28 +2,29 @@
 
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
+from itertools import filterfalse
 from pathlib import Path
 from typing import Any, cast
 
 import joblib
-import yaml
 from benchmarl.experiment import ExperimentConfig
-from hydra import compose, initialize_config_dir
-from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
-from hydra.core.override_parser.overrides_parser import OverridesParser
-from omegaconf import OmegaConf, open_dict
+from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from benchmarl_explore import run_folder, yaml_files
-from benchmarl_explore.commands import jobs
+from benchmarl_explore import run_folder
+from benchmarl_explore.commands import jobs, sweeps
+from benchmarl_explore.commands.overrides import explained
 from benchmarl_explore.commands.train import train
 from benchmarl_explore.errors import UserError
-from benchmarl_explore.experiment import ExploreExperiment, open_run
+from benchmarl_explore.experiment import open_run
 from benchmarl_explore.experiment.record import Decoder
+from benchmarl_explore.experiment.reopen import with_one_length
 
-Start = Callable[[], ExploreExperiment]
+Work = Callable[[], None]
 
 
 def parse_changes(overrides: Sequence[str]) -> dict[str, Any]:
@@ -41,50 +42,52 @@ def parse_changes(overrides: Sequence[str]) -> dict[str, Any]:
     return {str(name): cast(dict[Any, Any], typed)[name] for name in given}
 
 
-def _start_job(overrides: list[str], folder: Path, trust: Sequence[str]) -> ExploreExperiment:
-    with initialize_config_dir(str(yaml_files.CONF), version_base="1.3"):
-        cfg = compose("run", overrides, return_hydra_config=True)
-    task = cfg.hydra.runtime.choices.task
-    with open_dict(cfg):
-        del cfg["hydra"]
-    Decoder(trust).check(OmegaConf.to_container(cfg, resolve=True))
-    folder.mkdir(exist_ok=True)
-    return jobs.open_job(cfg, task, folder)
+def _continue(
+    path: Path, changes: dict[str, Any], trust: Sequence[str], progress: bool = False
+) -> None:
+    train(open_run(path, changes, trust), progress)
 
 
-def _never_started(path: Path, overrides: Sequence[str], trust: Sequence[str]) -> dict[str, Start]:
-    """The jobs of the sweeps below ``path`` that have no run folder."""
-    starts: dict[str, Start] = {}
-    for file in path.rglob("multirun.yaml"):
-        hydra = yaml.safe_load(file.read_bytes())["hydra"]
-        params = hydra["sweeper"].get("params") or {}  # The command line takes precedence.
-        given = [f"{key}={value}" for key, value in params.items()] + hydra["overrides"]["task"]
-        plain = hydra["sweeper"]["_target_"].endswith("BasicSweeper")
-        ours = (
-            hydra["job"]["config_name"] == "run" and hydra["sweep"]["subdir"] == "${hydra.job.num}"
-        )
-        if not (plain and ours):
-            continue
-        parsed = OverridesParser.create().parse_overrides(given)
-        # Hydra stores its own settings elsewhere. Here, a search path would import a package.
-        if any("hydra" in f"{own.key_or_group} {own.package}" for own in parsed):
-            raise UserError(f"{file} sets hydra.* for its jobs, which could run code.")
-        (planned,) = BasicSweeper.split_arguments(parsed, None)
-        for number, own in enumerate(planned):
-            folder = file.parent / str(number)
-            if not any(folder.glob(".job_*")) and not any(folder.glob(f"*/{run_folder.RECORD}")):
-                starts[f"{folder} ({' '.join(own)})"] = partial(
-                    _start_job, [*own, *overrides], folder, trust
-                )
-    return starts
+def _never_started(
+    path: Path, changes: dict[str, Any], trust: Sequence[str]
+) -> tuple[dict[str, Work], dict[str, Exception]]:
+    """The jobs of the sweeps below ``path`` that have no run, and those that cannot be read."""
+    starts: dict[tuple[Path, str], tuple[str, Work]] = {}
+    failures: dict[str, Exception] = {}
+
+    @contextmanager
+    def noting(label: str) -> Iterator[None]:
+        try:
+            with explained():
+                yield
+        except (UserError, OSError) as error:
+            failures[label] = error
+
+    for file in sorted(path.rglob(sweeps.PLANS)):
+        with noting(str(file)):
+            plan = sweeps.Plan(file)
+            for number in filterfalse(plan.started, range(len(plan.jobs))):
+                with noting(label := f"{file} ({' '.join(plan.jobs[number])})"):
+                    job = replace(plan.job(number), changes=with_one_length(changes))
+                    Decoder(trust).check(OmegaConf.to_container(job.cfg, resolve=True))
+                    if jobs.find_run(job.root, job.identity) is None:
+                        starts[job.root, job.identity] = label, job.run_in_turn
+    return dict(starts.values()), failures
 
 
-def _succeeds(start: Start, label: str) -> bool:
+def _succeeds(work: Work, label: str) -> bool:
     try:
-        jobs.run_in_sweep(start, label)
+        jobs.run_in_sweep(work, label)
     except Exception:  # It has been reported, and the other runs go on.
         return False
     return True
+
+
+def _is_done(run: Path, changes: dict[str, Any]) -> bool:
+    summary = run_folder.read_summary(run)
+    if not summary.get("finished") or "max_n_iters" in changes:
+        return False
+    return bool(summary.get("frames", 0) >= (changes.get("max_n_frames") or 0))
 
 
 def main(path: Path, overrides: Sequence[str], trust: Sequence[str]) -> None:
@@ -92,20 +95,21 @@ def main(path: Path, overrides: Sequence[str], trust: Sequence[str]) -> None:
     if trust:
         sys.path.append(os.getcwd())
     changes, runs = parse_changes(overrides), run_folder.find_runs(path)
-    starts = _never_started(path, overrides, trust)
-    if not starts and len(runs) < 2:
-        train(open_run(path, changes, trust))
+    starts, failures = _never_started(path, changes, trust)
+    if not starts and not failures and len(runs) < 2:
+        _continue(path, changes, trust, progress=True)
         return
-    longer = {"max_n_frames", "max_n_iters"} & set(changes)
-    unfinished = [run for run in runs if longer or not run_folder.read_summary(run).get("finished")]
+    unfinished = [run for run in runs if not _is_done(run, changes)]
     print(
         f"{len(runs) - len(unfinished)} finished, {len(unfinished)} to continue, "
         f"{len(starts)} to start."
     )
-    starts = {str(run): partial(open_run, run, changes, trust) for run in unfinished} | starts
+    for label, error in failures.items():
+        print(f"Failed: {label}: {error}", file=sys.stderr)
+    works = {str(run): partial(_continue, run, changes, trust) for run in unfinished} | starts
     with jobs.sweeping():
-        outcomes = joblib.Parallel(-1)(
-            joblib.delayed(_succeeds)(start, k) for k, start in starts.items()
+        outcomes = [False] * len(failures) + joblib.Parallel(-1 if len(works) > 1 else 1)(
+            joblib.delayed(_succeeds)(work, label) for label, work in works.items()
         )
     if not all(outcomes):
         raise UserError(f"{outcomes.count(False)} of {len(outcomes)} runs failed, as listed above.")

@@ -1,14 +1,22 @@
 """Writes and reads checkpoint files."""
 
+import mmap
+import os
 import pickle
 import zipfile
+from collections.abc import Callable, Container
+from copy import copy
+from itertools import filterfalse
 from pathlib import Path
 from typing import Any
 
 import torch
+from torch import Tensor
 
 from benchmarl_explore.errors import UserError
 from benchmarl_explore.run_folder import FORMAT, replacing
+
+REPLAY_KEYS = ("buffer", "replay")
 
 
 def frames_of(path: Path) -> int:
@@ -34,13 +42,37 @@ def resume_point(folder: Path) -> str | None:
     return str(latest(folder)) if listing(folder) else None
 
 
+def _map_tensors(function: Callable[[Tensor], Tensor], value: Any, skip: Container = ()) -> Any:
+    """Nested dicts and lists with ``function`` applied to each tensor, but not under ``skip``."""
+    if isinstance(value, dict):
+        value = copy(value)  # A module's state_dict has attributes.
+        for key in filterfalse(skip.__contains__, value):
+            value[key] = _map_tensors(function, value[key], skip)
+    elif type(value) in (list, tuple):
+        return type(value)(_map_tensors(function, item, skip) for item in value)
+    return function(value) if isinstance(value, Tensor) else value
+
+
+def _trimmed(view: Tensor) -> Tensor:
+    """The same memory as a storage of its own, since torch saves all of a view's storage."""
+    if type(view) is Tensor and view.untyped_storage().nbytes() <= view.nbytes:
+        return view
+    view = view.detach().contiguous()
+    start = view.storage_offset() * view.element_size()
+    storage = view.untyped_storage()[start : start + view.nbytes]
+    return torch.empty(0, dtype=view.dtype, device=view.device).set_(storage, 0, view.shape)
+
+
 def save(state: dict[str, Any], folder: Path, frames: int, keep: int | None) -> None:
-    """Write a checkpoint, and only then remove all but the ``keep`` newest."""
+    """Write a checkpoint, and only then remove all but the ``keep`` newest.
+
+    ``state`` may hold views of large tensors. A contiguous one is written without a copy.
+    """
     path = folder / "checkpoints" / f"checkpoint_{frames}.pt"
     try:
         path.parent.mkdir(exist_ok=True)
         with replacing(path, durable=True) as file:
-            torch.save(state, file)
+            torch.save(_map_tensors(_trimmed, state), file)
             file.flush()
             if unsafe := torch.serialization.get_unsafe_globals_in_checkpoint(file.name):
                 raise UserError(
@@ -58,13 +90,21 @@ def save(state: dict[str, Any], folder: Path, frames: int, keep: int | None) -> 
         old.unlink()
 
 
-def load(path: Path) -> dict[str, Any]:
-    """Read a checkpoint onto the CPU, without running any code from it."""
+def load(path: Path, mapped: bool = False) -> dict[str, Any]:
+    """Read a checkpoint onto the CPU, without running any code from it.
+
+    Args:
+        path: the file.
+        mapped: leave the replay in the file, to be read piece by piece. Do not write to it.
+    """
+    # A private mapping counts as memory, so a file larger than that could not have one.
+    flags = mmap.MAP_SHARED if os.access(path, os.W_OK) else mmap.MAP_PRIVATE
     try:
         with zipfile.ZipFile(path) as archive:
             if damaged := archive.testzip():
                 raise zipfile.BadZipFile(f"{damaged} fails its checksum")
-        state = torch.load(path, map_location="cpu", weights_only=True)
+        with torch.serialization.set_default_mmap_options(flags):
+            state = torch.load(path, map_location="cpu", weights_only=True, mmap=mapped)
     except FileNotFoundError as error:
         raise UserError(f"There is no checkpoint at {path}.") from error
     except (zipfile.BadZipFile, pickle.UnpicklingError, RuntimeError, OSError) as error:
@@ -77,4 +117,4 @@ def load(path: Path) -> dict[str, Any]:
             f"{path} is not a checkpoint of format {FORMAT}. "
             "One of stock BenchMARL's resumes with `python -m benchmarl.resume`."
         )
-    return state
+    return _map_tensors(torch.clone, state, REPLAY_KEYS) if mapped else state

@@ -1,8 +1,11 @@
 """The ``Experiment`` behind ``benchmarl run``."""
 
+import multiprocessing
 import shutil
 import time
+from contextlib import closing, nullcontext
 from copy import deepcopy
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +30,7 @@ from benchmarl_explore.experiment import (
     randomness,
     signals,
     state,
+    task_keys,
     training,
     validation,
 )
@@ -120,8 +124,6 @@ class ExploreExperiment(Experiment):
         )
         seed_everything(self.seed)
         self._setup_task()
-        if not self.directory.read_only:
-            memory.check_memory(self)
         seed_everything(self.seed)  # Building the test environment may have drawn numbers.
         with validation.building(f"{self.algorithm_name} with the {self.model_name} model"):
             self._setup_algorithm()
@@ -129,10 +131,25 @@ class ExploreExperiment(Experiment):
         self._setup_collector()
         if self.init_from is not None and self.config.restore_file is None:
             source = checkpoints.latest(run_folder.find_run(self.init_from))
-            state.warm_start(self, checkpoints.load(source))
-        self.directory.claim()
+            state.warm_start(self, checkpoints.load(source, mapped=True))
+        self.directory.claim(self.on_policy)
         self._setup_logger()
         self._on_setup()
+
+    def _setup_task(self) -> None:
+        # In a joblib worker the default is loky, whose children do not share TorchRL's buffers.
+        if str(multiprocessing.get_start_method(allow_none=True)).startswith("loky"):
+            multiprocessing.set_start_method("spawn", force=True)
+        config = self.config
+        with nullcontext() if self.directory.existing else task_keys.all_read(self.task):
+            if config.evaluation_episodes > memory.ENVS_BUILT_UNCHECKED:
+                self.config = replace(config, evaluation_episodes=1)
+                super()._setup_task()
+                self.config = config
+                with closing(self.test_env):
+                    memory.check_memory(self)
+            super()._setup_task()
+        memory.check_memory(self)
 
     def _setup_collector(self) -> None:
         self.policy = self.algorithm.get_policy_for_collection()
@@ -285,7 +302,7 @@ class ExploreExperiment(Experiment):
         self.directory.write_summary(self)
 
     def _load_experiment(self) -> "ExploreExperiment":
-        self.load_state_dict(checkpoints.load(Path(self.config.restore_file)))
+        self.load_state_dict(checkpoints.load(Path(self.config.restore_file), mapped=True))
         return self
 
     def close(self) -> None:

@@ -1,5 +1,7 @@
 """BenchMARL's logger, with files that survive a resume and memory that does not grow."""
 
+import codecs
+import re
 import warnings
 from copy import copy
 from pathlib import Path
@@ -13,6 +15,8 @@ from torch import Tensor
 from torchrl.record import TensorboardLogger, WandbLogger
 
 from benchmarl_explore.run_folder import replacing, write_json
+
+ROW = re.compile(rb"^(\d+),(-?inf|[-+.\deE]+)\r?\n", re.MULTILINE)
 
 
 def save_gif(frames: Any, path: Path) -> None:
@@ -38,11 +42,11 @@ class CsvFiles:
         """The run's record already holds them."""
 
     def rewind(self, iteration: int) -> None:
-        """Drop the rows from ``iteration`` on, and any that a kill cut short."""
+        """Drop the rows from ``iteration`` on, and any that are cut short or damaged."""
         for path in self.folder.glob("scalars/*.csv"):
-            rows = path.read_bytes().split(b"\n")[:-1]
+            rows = ROW.findall(path.read_bytes().removeprefix(codecs.BOM_UTF8))
             with replacing(path) as file:
-                file.writelines(row + b"\n" for row in rows if int(row.split(b",")[0]) < iteration)
+                file.writelines(b"%s,%s\n" % row for row in rows if int(row[0]) < iteration)
 
 
 class ResultsFile(JsonWriter):

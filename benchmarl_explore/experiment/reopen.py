@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from benchmarl.experiment import ExperimentConfig
 from benchmarl.experiment.callback import Callback
 
 from benchmarl_explore import run_folder
@@ -22,6 +23,17 @@ CHANGEABLE = (
     *("checkpoint_interval", "checkpoint_at_end", "keep_checkpoints_num"),
     *("exclude_buffer_from_checkpoint", "project_name", "wandb_extra_kwargs"),
 )
+
+
+def with_one_length(changes: Mapping[str, Any]) -> dict[str, Any]:
+    """``changes``, in which a length in frames replaces one in iterations, and the other way."""
+    lengths = dict.fromkeys(("max_n_frames", "max_n_iters"))
+    return {**lengths, **changes} if any(map(changes.get, lengths)) else dict(changes)
+
+
+def recorded_config(folder: Path) -> ExperimentConfig:
+    """The experiment settings that a run has now."""
+    return Decoder(())(run_folder.read_record(folder)["experiment"]["config"])
 
 
 def open_run(
@@ -47,7 +59,7 @@ def open_run(
         config = parts["config"]
     except (KeyError, TypeError) as error:
         raise UserError(f"{folder / run_folder.RECORD} is damaged: {error!r}.") from error
-    changes = dict(changes or {})
+    changes = with_one_length(changes or {})
     for name in changes:
         if name not in (known := [field.name for field in fields(config)]):
             raise unknown("experiment setting", name, known)
@@ -55,8 +67,6 @@ def open_run(
             raise UserError(
                 f"experiment.{name} cannot change in a run: start a new one with init_from."
             )
-    if "max_n_frames" in changes:
-        changes.setdefault("max_n_iters", None)
     if not torch.cuda.is_available():
         changes = {name: "cpu" for name in DEVICES if "cuda" in getattr(config, name)} | changes
     if read_only:

@@ -54,8 +54,8 @@ class RunDirectory:
             )
         return self.name, self.folder
 
-    def claim(self) -> None:
-        """Create the folder and become its only writer."""
+    def claim(self, on_policy: bool) -> None:
+        """Create the folder and become its only writer, unless that would lose results."""
         if self.read_only:
             return
         self.folder.mkdir(parents=True, exist_ok=True)
@@ -72,8 +72,15 @@ class RunDirectory:
                 "which this would overwrite. "
                 "Resume from that one, or set experiment.save_folder to branch off."
             )
+        frames = checkpoints.frames_of(saved[-1]) if saved else 0
+        length = self.config.get_max_n_frames(on_policy)
+        if frames >= length + self.config.n_envs_per_worker(on_policy):  # Beyond rounding.
+            raise UserError(
+                f"{self.folder} has already trained for {frames:,} frames, "
+                f"so its length cannot become {length:,}."
+            )
         summary = run_folder.read_summary(self.folder)
-        at_end = saved and checkpoints.frames_of(saved[-1]) == summary.get("frames")
+        at_end = saved and frames == summary.get("frames")
         if summary.get("finished") and not (at_end or (saved and self.config.checkpoint_at_end)):
             raise UserError(
                 f"{self.folder} has finished and has no final checkpoint, so going on would "
@@ -136,4 +143,6 @@ class RunDirectory:
         if metrics.visits is not None:
             with run_folder.replacing(self.folder / run_folder.VISITS) as file:
                 np.save(file, metrics.visits.numpy())
-        run_folder.write_yaml(self.folder / run_folder.SUMMARY, summary | metrics.totals)
+        run_folder.write_yaml(
+            self.folder / run_folder.SUMMARY, summary | metrics.totals, durable=True
+        )

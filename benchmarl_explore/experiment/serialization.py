@@ -8,15 +8,15 @@ from torchrl.data import ReplayBuffer
 
 from benchmarl_explore.data.replay import TeamReplay
 
+PIECE_BYTES = 2**24
+
 
 def pack(data: TensorDictBase) -> dict[str, Any]:
-    """A compact copy of ``data``."""
+    """``data`` as nested dicts of its own tensors, which are not copied."""
     if isinstance(data, LazyStackedTensorDict):
         return {"stack": [pack(part) for part in data.tensordicts], "dim": data.stack_dim}
     items = {
-        key: pack(value)
-        if isinstance(value, TensorDictBase)
-        else torch.empty_like(value).copy_(value)
+        key: pack(value) if isinstance(value, TensorDictBase) else value
         for key, value in data.detach().items()
     }
     return {"shape": list(data.shape), "items": items}
@@ -27,8 +27,8 @@ def unpack(packed: dict[str, Any]) -> TensorDictBase:
     if "stack" in packed:
         return LazyStackedTensorDict(*map(unpack, packed["stack"]), stack_dim=packed["dim"])
     items = packed["items"].items()
-    own = {key: unpack(value) if isinstance(value, dict) else value.clone() for key, value in items}
-    return TensorDict(own, packed["shape"])
+    values = {key: unpack(value) if isinstance(value, dict) else value for key, value in items}
+    return TensorDict(values, packed["shape"])
 
 
 def buffer_state(buffer: TeamReplay | ReplayBuffer) -> dict[str, Any]:
@@ -48,6 +48,9 @@ def load_buffer(buffer: TeamReplay | ReplayBuffer, state: dict[str, Any]) -> Non
         buffer.load_state_dict(state)
         return
     rows = unpack(state["rows"])
-    buffer.storage.set(torch.arange(len(rows)), rows.to(buffer.storage.device))
+    step = max(1, len(rows) * PIECE_BYTES // rows.bytes())
+    for start in range(0, len(rows), step):
+        piece = rows[start : start + step].to(buffer.storage.device)
+        buffer.storage.set(torch.arange(start, start + len(piece)), piece)
     buffer.writer.load_state_dict(state["writer"])
     buffer.sampler.load_state_dict(state["sampler"])

@@ -65,10 +65,12 @@ def check_settings(config: ExperimentConfig, algorithm: AlgorithmConfig, task: T
         least = max(
             config.off_policy_collected_frames_per_batch, config.off_policy_train_batch_size
         )
-        size = config.off_policy_memory_size
+        size, n_envs = config.off_policy_memory_size, config.off_policy_n_envs_per_worker
         require(
             size >= least, "experiment.off_policy_memory_size", size, f"at least a batch, {least}"
         )
+        fits = f"at most experiment.off_policy_memory_size, {size}"
+        require(n_envs <= size, "experiment.off_policy_n_envs_per_worker", n_envs, fits)
     for name in ("sampling_device", "train_device", "buffer_device"):
         device = getattr(config, name)
         usable = (name, device) == ("buffer_device", "disk") or _device_exists(device)
