@@ -75,6 +75,33 @@ def parser() -> argparse.ArgumentParser:
     report.add_argument("paths", type=Path, nargs="+", metavar="DIR")
     report.add_argument("--format", dest="style", choices=["md", "csv", "latex"], default="md")
     report.add_argument("--out", type=Path, metavar="DIR", help="also write figures and a web page")
+    report.add_argument(
+        "--table",
+        choices=["paper", "tasks", "overall"],
+        help="print this one; paper is tasks by methods",
+    )
+    report.add_argument(
+        "--store", type=Path, metavar="DIR", help="add the finished runs to a compact store"
+    )
+    report.add_argument("--tasks", metavar="A,B", help="these, in this order; * matches anything")
+    report.add_argument("--methods", metavar="A,B", help="the same for methods")
+    report.add_argument(
+        "--name",
+        dest="names",
+        nargs=2,
+        action="append",
+        default=[],
+        metavar=("OLD", "NEW"),
+        help="rename a task or a method",
+    )
+    report.add_argument("--columns", metavar="A,B", help="of the table by task, such as seeds,auc")
+    report.add_argument(
+        "--metric",
+        choices=["score", "auc", "return", "success"],
+        default="score",
+        help="what the paper table holds (default: score)",
+    )
+    report.add_argument("--frames", metavar="N", help="cut longer runs here, such as 500k")
     report.add_argument("--baseline", help="default: qmix_plus, or else qmix")
     report.add_argument(
         "--last", type=int, default=3, help="evaluations in a final score (default: 3)"

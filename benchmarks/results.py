@@ -1,22 +1,21 @@
 """Rewrites the tables and figures of docs/results.md and the README from results/.
 
-With folders as arguments, it first copies the small files of their finished runs into results/.
+With folders as arguments, it first adds their finished runs to results/.
 """
 
 import argparse
 import re
-import shutil
 from pathlib import Path
 
 import pandas as pd
 
-from benchmarl_explore import analysis, run_folder
-from benchmarl_explore.analysis.formats import format_cells, table_cells
+from benchmarl_explore import analysis
+from benchmarl_explore.analysis.cells import table_cells
+from benchmarl_explore.analysis.formats import format_cells
 
 ROOT = Path(__file__).parents[1]
 RESULTS, FIGURES = ROOT / "results", ROOT / "docs" / "figures"
 PAGES = [ROOT / "README.md", ROOT / "docs" / "results.md"]
-WEIGHTS = "causal_weights.csv"
 WEIGHED_TASK = "smax/5m_vs_6m"
 BY_RETURN = ["vmas/dispersion"]  # Success is too rare there to tell methods apart.
 
@@ -41,23 +40,6 @@ TABLES = {
 }
 
 
-def store(folder: Path) -> None:
-    """Copy a finished run's config, summary and evaluations, and on one task its causal weights."""
-    record = run_folder.read_record(folder)
-    name = f"{record['algorithm']}_{record['experiment']['seed']}"
-    target = RESULTS / record["task"].replace("/", "_") / name
-    shutil.rmtree(target, ignore_errors=True)
-    target.mkdir(parents=True)
-    for file in (run_folder.RECORD, run_folder.SUMMARY, f"{record['name']}.json"):
-        shutil.copy(folder / file, target)
-    if record["task"] == WEIGHED_TASK:
-        weights = analysis.load_metrics(analysis.load_runs(folder), "train_*_causal_weight_*")
-        if len(weights):
-            weights["metric"] = weights["metric"].str.replace(r".*causal_weight_", "", regex=True)
-            by_frame = weights.pivot_table("value", "frames", "metric")
-            by_frame.to_csv(target / WEIGHTS, float_format="%.3g")
-
-
 def comparison(runs: pd.DataFrame, tasks: list[str], methods: list[str]) -> str:
     """A row for each task and method, with every seed's final score."""
     rows, every = analysis.task_table(runs), analysis.run_table(runs).sort_values("seed")
@@ -68,9 +50,11 @@ def comparison(runs: pd.DataFrame, tasks: list[str], methods: list[str]) -> str:
     )
     cells = table_cells(rows)
     scores = every.groupby(["task", "method"])["score"]
-    each = scores.agg(lambda own: ", ".join(f"{round(score, 2):.3g}" for score in own))
+    each = scores.agg(lambda seeds: ", ".join(f"{round(score, 2):.3g}" for score in seeds))
     cells["Each seed"] = each[pd.MultiIndex.from_frame(cells[["Task", "Method"]])].to_numpy()
-    cells["Final"] = cells["Success"].where(cells["Success"] != "", cells["Return"])
+    cells["Final"] = cells["Success"].where(
+        rows["scored_by"].to_numpy() == "success", cells["Return"]
+    )
     cells["Task"] = cells["Task"] + ", " + cells["Frames"]
     cells["Task"] = cells["Task"].mask(cells["Task"] == cells["Task"].shift(), "")
     cells = cells.rename(columns={"Task": "Task, frames", "To threshold": "To 80%"})
@@ -87,17 +71,18 @@ def headline(runs: pd.DataFrame) -> str:
     return format_cells(wide.rename_axis("Task").reset_index())
 
 
-def causal_weights() -> str:
+def causal_weights(runs: pd.DataFrame) -> str:
     """The weight of each kind of feature, summed over units, in the second half of each run."""
     kinds = ["enemy_health", "ally_health", "_x", "_y", "ally_cooldown", "enemy_cooldown"]
+    logged = analysis.load_metrics(runs[runs["task"] == WEIGHED_TASK], "train_*_causal_weight_*")
     rows = []
-    for file in sorted(RESULTS.glob(f"*/*/{WEIGHTS}")):
-        weights = pd.read_csv(file, index_col="frames")
-        late = weights[weights.index > weights.index.max() / 2].mean()
-        names = late.index.str.replace(r"_\d+_", "_", regex=True)
-        sums = {kind: late[names.str.endswith(kind)].sum() for kind in kinds}
+    for (method, seed), weights in logged.groupby(["method", "seed"]):
+        late = weights[weights["frames"] > weights["frames"].max() / 2]
+        means = late.groupby("metric")["value"].mean()
+        names = means.index.str.replace(r"_\d+_", "_", regex=True)
+        sums = {kind: means[names.str.endswith(kind)].sum() for kind in kinds}
         cells = {kind.replace("_", " ").strip(): f"{total:.2f}" for kind, total in sums.items()}
-        rows.append({"Method, seed": ", ".join(file.parent.name.rsplit("_", 1))} | cells)
+        rows.append({"Method, seed": f"{method}, {seed}"} | cells)
     return format_cells(pd.DataFrame(rows))
 
 
@@ -116,7 +101,7 @@ def rewritten(page: Path, runs: pd.DataFrame) -> str:
         if name in TABLES:
             table = comparison(runs, *TABLES[name])
         else:
-            table = headline(runs) if name == "headline" else causal_weights()
+            table = headline(runs) if name == "headline" else causal_weights(runs)
         return f"<!-- table: {name} -->\n\n{table}\n<!-- end -->"
 
     return re.sub(r"<!-- table: (\w+) -->.*?<!-- end -->", block, page.read_text(), flags=re.S)
@@ -126,10 +111,8 @@ def main() -> None:
     """Store the runs given, then write the pages and figures."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folders", nargs="*", type=Path)
-    for path in parser.parse_args().folders:
-        for folder in run_folder.find_runs(path):
-            if run_folder.read_summary(folder).get("finished"):
-                store(folder)
+    if folders := parser.parse_args().folders:
+        analysis.store_runs(*folders, into=RESULTS)
     runs = load()
     for note in runs.attrs["notes"]:
         print(f"note: {note}")

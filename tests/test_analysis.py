@@ -1,6 +1,5 @@
 import csv
 import io
-import json
 import math
 from pathlib import Path
 
@@ -9,36 +8,13 @@ import pytest
 from benchmarl import eval_results
 from benchmarl.experiment import Experiment
 from PIL import Image
+from run_folders import write
 from scipy import stats
 from support import results_file, toy, train
 
 from benchmarl_explore import UserError, analysis, run_folder
 from benchmarl_explore.analysis import statistics
 from benchmarl_explore_cli import main
-
-
-def write(
-    algorithm, seed, curve, task="t", lr=0.1, finished=True, first=None, where=None, groups=None
-):
-    """A run folder whose success rate at frames 100, 200, ... is ``curve``."""
-    folder = Path(where or f"runs/{len(list(Path().glob('runs/*')))}")
-    folder.mkdir(parents=True)
-    steps = {
-        f"step_{i}": {"step_count": 100 * i, "return": [10 * rate], "success": [rate]}
-        | (groups or {})
-        for i, rate in enumerate(curve, 1)
-    }
-    data = {
-        "e": {task: {algorithm: {f"seed_{seed}": {"absolute_metrics": {"return": [99]}} | steps}}}
-    }
-    (folder / "r.json").write_text(json.dumps(data))
-    settings = {"task": {"config": {}}, "seed": seed, "config": {"lr": lr, "loggers": [seed]}}
-    run_folder.write_yaml(folder / run_folder.RECORD, {"format": 1, "experiment": settings})
-    summary = {"finished": finished, "seconds": 4, "successful_episodes": int(bool(first))}
-    run_folder.write_yaml(
-        folder / run_folder.SUMMARY, summary | ({"first_success_frame": first} if first else {})
-    )
-    return folder
 
 
 def load():
@@ -74,14 +50,14 @@ def test_rare_and_reliable_success_are_told_apart():
 
 
 def test_iqm_and_improvement():
-    own, other = np.random.default_rng(0).integers(10, size=(2, 2, 6)).astype(float)
-    value, low, high = statistics.interquartile_mean(list(own))
-    assert value == pytest.approx(np.sort(own.ravel())[3:9].mean()) and low < value < high
-    assert statistics.interquartile_mean(list(own)) == (value, low, high)
+    scores, other = np.random.default_rng(0).integers(10, size=(2, 2, 6)).astype(float)
+    value, low, high = statistics.interquartile_mean(list(scores))
+    assert value == pytest.approx(np.sort(scores.ravel())[3:9].mean()) and low < value < high
+    assert statistics.interquartile_mean(list(scores)) == (value, low, high)
     chance = np.mean(
-        [stats.mannwhitneyu(a, b).statistic / 36 for a, b in zip(own, other, strict=True)]
+        [stats.mannwhitneyu(a, b).statistic / 36 for a, b in zip(scores, other, strict=True)]
     )
-    assert statistics.improvement(list(own), list(other))[0] == pytest.approx(chance)
+    assert statistics.improvement(list(scores), list(other))[0] == pytest.approx(chance)
     # Resampling within tasks finds no spread when only the tasks differ.
     assert statistics.interquartile_mean([np.zeros(4), np.ones(4)]) == (0.5, 0.5, 0.5)
     assert math.isnan(statistics.interquartile_mean([np.ones(1)])[1])
@@ -89,7 +65,7 @@ def test_iqm_and_improvement():
 
 def test_runs_with_different_settings_are_never_seeds_of_one_row():
     for seed, lr in enumerate([0.1, 0.1, 0.2]):
-        write("a", seed, [1], lr=lr)
+        write("a", seed, [1], config={"lr": lr})
     table = analysis.task_table(load())
     assert dict(zip(table["method"], table["seeds"], strict=True)) == {
         "a (experiment.lr=0.1)": 2,
@@ -99,7 +75,7 @@ def test_runs_with_different_settings_are_never_seeds_of_one_row():
 
 def test_algorithms_are_not_compared_across_task_settings_or_presets_in_silence():
     write("a", 0, [1])
-    write("b", 0, [1], lr=0.2)
+    write("b", 0, [1], config={"lr": 0.2})
     record = write("c", 0, [1]) / run_folder.RECORD
     record.write_text(record.read_text().replace("config: {}", "config: {size: 9}"))
     runs = load()
@@ -113,10 +89,10 @@ def test_algorithms_are_not_compared_across_task_settings_or_presets_in_silence(
 
 def test_whatever_is_left_out_is_named():
     write("a", 0, [1, 1])
-    write("a", 3, [1])
-    write("b", 0, [1], task="other")
+    write("a", 3, [1, 1])
+    write("b", 0, [1], task="e/other")
     named = {
-        "repeats seed 0": write("a", 0, [0]),
+        "repeats seed 0": write("a", 0, [0, 0]),
         "unfinished": write("a", 1, [0], finished=False),
         "NaN": write("a", 2, [math.nan]),
         "could not be read": (broken := write("a", 4, [0])),
@@ -128,8 +104,7 @@ def test_whatever_is_left_out_is_named():
         runs = analysis.load_runs("runs", "runs/0")
     for words, folder in named.items():
         assert any(words in note and str(folder) in note for note in runs.attrs["notes"])
-    assert len(runs.attrs["notes"]) == 6
-    assert "unequal lengths: [100, 200]" in "".join(runs.attrs["notes"])
+    assert len(runs.attrs["notes"]) == 5
     assert "2 (+1 unfinished)" in analysis.format_table(table := analysis.task_table(runs))
     assert table["success"].tolist() == [1, 1]
     assert "b has no finished run on e/t" in analysis.overall_table(runs).attrs["notes"][1]
@@ -189,7 +164,7 @@ def test_real_runs_ours_and_stock_give_every_figure(capsys):
     capsys.readouterr()
     assert main(["report", ".", "--out", "out"]) == 0
     printed = capsys.readouterr()
-    assert "note:" not in printed.err
+    assert "left out" not in printed.err and "are compared after 120 frames" in printed.err
     seeds = {
         cells[2].strip(): cells[3].strip()
         for line in printed.out.splitlines()
@@ -200,11 +175,11 @@ def test_real_runs_ours_and_stock_give_every_figure(capsys):
         seeds["qmix (experiment.lr=0.1)"],
         seeds["qmix (experiment.lr=0.2)"],
     ) == ("2", "2", "1")
-    for name in ("curves", "coverage", "signals", "causal_weights", "influence", "visits"):
+    for name in ("curves", "seeds", "coverage", "signals", "causal_weights", "influence", "visits"):
         assert np.std(Image.open(f"out/{name}.png")) > 5
         assert Path(f"out/{name}.pdf").read_bytes().startswith(b"%PDF")
     page = Path("out/report.html").read_text()
-    assert page.count("data:image/png") == 6 and "http" not in page.split("<img")[0]
+    assert page.count("data:image/png") == 7 and "http" not in page.split("<img")[0]
     assert np.load(next(Path().rglob(run_folder.VISITS))).sum((1, 2)).tolist() == [120, 120]
 
 

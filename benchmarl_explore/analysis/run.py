@@ -1,0 +1,71 @@
+"""What a report knows about one run, whether it came from a folder or from a store."""
+
+import hashlib
+import math
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from benchmarl_explore.analysis.settings import LENGTHS, comparable, unpack_record
+
+OURS, UNKNOWN = "explore", "unknown"
+
+
+@dataclass
+class Run:
+    """One seed of one algorithm on one task.
+
+    Args:
+        name: the results file's name.
+        evaluations: equally long lists of ``frames`` and of means over episodes: ``return``,
+            perhaps ``success``, and ``GROUP_return`` if there are several groups.
+        source: what wrote ``config``.
+        config: our run record, or a stock run's sections of settings.
+        summary: the entries of ``summary.yaml``.
+        location: the run's folder, or ``FILE#KEY`` in a store.
+    """
+
+    task: str
+    algorithm: str
+    seed: int | str
+    name: str
+    evaluations: dict[str, list[Any]]
+    source: str = UNKNOWN
+    config: dict[str, Any] = field(default_factory=dict)
+    summary: dict[str, Any] = field(default_factory=dict)
+    location: str = ""
+
+    @cached_property
+    def settings(self) -> dict[str, Any]:
+        """The settings that can change a result."""
+        return comparable(unpack_record(self.config)[0] if self.source == OURS else self.config)
+
+    @property
+    def commit(self) -> str | None:
+        """The commit that made the run, if it is known."""
+        return unpack_record(self.config)[1] if self.source == OURS else None
+
+    @cached_property
+    def key(self) -> str:
+        """The same for every copy of a run, even after it was trained for longer."""
+        settings = sorted(item for item in self.settings.items() if item[0] not in LENGTHS)
+        first = self.evaluations["return"][0]
+        identity = (self.task, self.algorithm, self.seed, self.name, settings, first)
+        return hashlib.sha256(repr(identity).encode()).hexdigest()[:12]
+
+    @property
+    def finished(self) -> bool:
+        """Whether it ran to its end."""
+        return bool(self.summary.get("finished", True))
+
+    @property
+    def length(self) -> int:
+        """The frames at its last evaluation."""
+        return int(self.evaluations["frames"][-1])
+
+    @property
+    def first_success(self) -> float:
+        """The frame of the first successful training episode: infinite if none, NaN if unknown."""
+        if self.summary.get("successful_episodes") == 0:
+            return math.inf
+        return float(self.summary.get("first_success_frame", math.nan))

@@ -1,6 +1,0 @@
-finished: true
-frames: 400000
-seconds: 60.418
-coverage: 368
-episodes: 1312
-successful_episodes: 0
