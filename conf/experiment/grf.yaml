@@ -5,7 +5,7 @@ defaults:
 
 soft_target_update: false
 hard_target_update_frequency: 400 # 200 episodes
-exploration_eps_end: 0.0
+exploration_eps_end: 0.05 # EECE, Appendix F.
 exploration_anneal_frames: 50_000
 max_n_frames: 4_000_000
 parallel_collection: true

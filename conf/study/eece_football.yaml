@@ -1,5 +1,5 @@
 # @package _global_
-# EECE's Figs. 4 and 7, with the baselines that this package has.
+# EECE's Figs. 4 and 14, with the baselines that this package has.
 defaults:
   - override /algorithm: eece
   - override /task: grf/academy_3_vs_1_with_keeper

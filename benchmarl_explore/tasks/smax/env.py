@@ -5,15 +5,14 @@ from typing import Any
 import jax
 import numpy as np
 import torch
-from PIL import Image, ImageDraw
 from tensordict import TensorDictBase
 from torch import Tensor
 
 from benchmarl_explore.errors import require
+from benchmarl_explore.tasks.battle import Unit, draw
 from benchmarl_explore.tasks.smax.simulator import battles
 from benchmarl_explore.tasks.team_env import TeamEnv
 
-PIXELS = 12
 # Centre and scale for coverage. Types and teams are left out: they hardly ever change.
 FRAMES = {"health": (0.5, 0.5), "x": (16, 8), "y": (16, 8), "cooldown": (0, 50)}
 
@@ -106,15 +105,9 @@ class SmaxEnv(TeamEnv):
         self.carry = [jax.device_put(array.cpu().numpy()) for array in arrays[1:]]
 
     def render(self, mode: str = "rgb_array") -> np.ndarray:
-        """The first battle: allies blue, enemies orange, each filled as far as it is healthy."""
+        """The first battle."""
         raw = self.battles.raw
-        image = Image.new("RGB", (raw.map_width * PIXELS, raw.map_height * PIXELS), "#f5f5f0")
-        draw = ImageDraw.Draw(image)
-        units = self._unpack(self.rows)[1][0, : len(raw.all_agents) * len(raw.own_features)]
-        for index, (health, x, y, *_) in enumerate(units.view(len(raw.all_agents), -1).tolist()):
-            if health > 0:
-                colour = "#0072b2" if index < raw.num_allies else "#d55e00"
-                box = [(centre + side) * PIXELS for side in (-0.6, 0.6) for centre in (x, y)]
-                draw.ellipse(box, outline=colour)
-                draw.pieslice(box, 0, 360 * health, fill=colour)
-        return np.asarray(image)
+        state = self._unpack(self.rows)[1][0, : len(raw.all_agents) * len(raw.own_features)]
+        rows = enumerate(state.view(len(raw.all_agents), -1).tolist())
+        units = (Unit(x, y, health, index < self.n_agents) for index, (health, x, y, *_) in rows)
+        return draw(raw.map_width, raw.map_height, units)

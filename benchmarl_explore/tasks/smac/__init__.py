@@ -11,7 +11,7 @@ import torch
 from tensordict import TensorDictBase
 from torch import Tensor
 from torchrl.envs import EnvBase, Transform
-from torchrl.envs.libs.smacv2 import SMACv2Env
+from torchrl.envs.libs.smacv2 import SMACv2Wrapper
 
 from benchmarl_explore.tasks.base import ExploreTask, TaskList
 from benchmarl_explore.tasks.battle import ALLY_DEATH, ENEMY_DEATH, WIN
@@ -27,19 +27,22 @@ GAME_FOLDERS = {
 }
 
 
-class BattleEnv(SMACv2Env):
-    """TorchRL's environment, with the papers' reward as an option."""
+class BattleEnv(SMACv2Wrapper):
+    """TorchRL's wrapper around a ``Game``, with the papers' reward as an option."""
 
-    def __init__(self, sparse: bool, **settings: Any) -> None:
+    def __init__(self, game: Any, sparse: bool, device: str) -> None:
         self.sparse = sparse
-        self.paid = 0.0
-        super().__init__(categorical_actions=True, **settings)
+        self.episode_reward = 0.0
+        super().__init__(game, categorical_actions=True, device=device)
+
+    def _init_env(self) -> None:
+        """TorchRL would start the game, even in an environment built only for its specs."""
 
     def _set_seed(self, seed: int | None) -> None:
         """The game takes its seed when it starts. TorchRL's method raises, which kills workers."""
 
     def _reset(self, tensordict: TensorDictBase | None = None, **kwargs: Any) -> TensorDictBase:
-        self.paid = 0.0
+        self.episode_reward = 0.0
         return super()._reset(tensordict, **kwargs)
 
     def _step(self, tensordict: TensorDictBase) -> TensorDictBase:
@@ -53,31 +56,33 @@ class BattleEnv(SMACv2Env):
             total = (
                 ENEMY_DEATH * enemies + ALLY_DEATH * allies + WIN * won
                 if enemies or allies or won
-                else self.paid
+                else self.episode_reward
             )
-            after["reward"] = torch.full_like(after["reward"], total - self.paid)
-            self.paid = total
+            after["reward"] = torch.full_like(after["reward"], total - self.episode_reward)
+            self.episode_reward = total
         return after
 
 
 class BattleOutcome(Outcome):
-    """A battle is over when a side is dead. Time limits and protocol errors only truncate.
+    """A battle is over when a side cannot fight. Time limits and protocol errors only truncate.
 
     The game's own ``episode_limit`` flag is no help: it is set only in continuing episodes.
     """
 
-    def __init__(self, n_allies: int, n_enemies: int) -> None:
+    def __init__(self, game: Any) -> None:
         super().__init__(has_success=True)
-        self.n_allies = n_allies
-        self.n_enemies = n_enemies
+        column, allies = game.get_state_feature_names().index, range(game.n_agents)
+        self.health = [column(f"ally_health_{ally}") for ally in allies]
+        healers = allies if game.map_type in ("MMM", "terran_gen") else ()
+        self.is_medivac = [column(f"ally_unit_type_{ally}_bit_2") for ally in healers]
 
     def judge(self, after: TensorDictBase) -> tuple[Tensor, Tensor]:
         """See :meth:`Outcome.judge`."""
-        info = after["info"]
-        wiped_out = (info["dead_allies"] >= self.n_allies) | (
-            info["dead_enemies"] >= self.n_enemies
-        )
-        return wiped_out | info["battle_won"], info["battle_won"]
+        state, won = after["state"], after["info", "battle_won"]
+        fighting = state[..., self.health] > 0
+        if self.is_medivac:
+            fighting &= state[..., self.is_medivac] == 0
+        return won | ~fighting.any(-1), won
 
 
 class SmacStockClass(ExploreTask):
@@ -94,16 +99,22 @@ class SmacStockClass(ExploreTask):
             None if found else f"StarCraft II and its maps, which are not in {game}.{INSTALL}"
         )
 
+    def game(self, seed: int | None = None) -> Any:
+        """A game that has not been started."""
+        from benchmarl_explore.tasks.smac.game import FirstSmacGame, Game
+
+        kind = Game if self.config.get("capability_config") else FirstSmacGame
+        return kind(seed=seed, **deepcopy(self.config))
+
     def get_env_fun(
         self, num_envs: int, continuous_actions: bool, seed: int | None, device: str
     ) -> Callable[[], EnvBase]:
         """One game."""
-        return lambda: BattleEnv(self.sparse, seed=seed, device=device, **deepcopy(self.config))
+        return lambda: BattleEnv(self.game(seed), self.sparse, device)
 
     def get_env_transforms(self, env: EnvBase) -> list[Transform]:
         """Tell time-outs from termination, and report wins."""
-        enemies = env.full_observation_spec["info", "dead_enemies"].space.high.max()
-        return [BattleOutcome(env.full_action_spec["agents"].shape[-1], int(enemies))]
+        return [BattleOutcome(self.game())]
 
     def feature_names(self, env: EnvBase) -> list[str | None]:
         """The game's names. Last actions would make every action look novel and influential."""
@@ -114,7 +125,7 @@ class SmacStockClass(ExploreTask):
         return int(env.episode_limit)
 
     def has_render(self, env: EnvBase) -> bool:
-        """The game's renderer."""
+        """Yes."""
         return True
 
     @staticmethod
