@@ -54,6 +54,11 @@ def test_the_best_and_its_ties_are_bold_at_a_common_budget(capsys):
     ]
 
 
+def test_nothing_is_bold_where_no_reward_was_found():
+    seeds("a", [0, 0], success=False)
+    assert not analysis.paper_table(load())["best"].any()
+
+
 def test_a_wide_interval_does_not_earn_a_tie():
     seeds("best", [0.98, 0.99, 1])
     seeds("erratic", [0, 0, 1])

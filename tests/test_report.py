@@ -111,6 +111,22 @@ def test_a_budget_does_not_pool_runs_whose_schedule_follows_their_length():
     assert load(frames=100)["method"].nunique() == 2
 
 
+def test_a_run_that_stopped_once_solved_keeps_its_score_to_the_end():
+    config = {"max_n_frames": 450, "evaluation_interval": 100}
+    write("a", 0, [0, 1], config=config)
+    write("a", 1, [0] * 5, config=config)
+    runs = load()
+    assert runs.query("seed == 0")["frames"].tolist() == [100, 200, 300, 400, 500]
+    table = analysis.paper_table(runs)
+    assert table[["frames", "seeds", "value"]].to_numpy().tolist() == [[500, 2, 0.5]]
+
+
+def test_a_summary_that_was_cut_short_is_completed():
+    log(folder := write("a", 0, [1]), exploration_first_success_frame=[30])
+    (folder / run_folder.SUMMARY).write_text("finished: true")
+    assert load()["first_success"].tolist() == [30]
+
+
 def test_a_finished_run_is_preferred_to_an_unfinished_repeat():
     write("a", 0, [1])
     write("a", 0, [0, 0], finished=False)

@@ -68,6 +68,15 @@ def test_only_the_same_run_trained_for_longer_replaces_a_line():
     assert len(FILE.read_text().splitlines()) == 2
 
 
+@pytest.mark.parametrize("old, new", [('"seconds":4', '"seconds":"N/A"'), ("[100]", "[100,200]")])
+def test_a_line_with_a_bad_value_is_named(old, new):
+    write("a", 0, [1])
+    analysis.store_runs("runs", into="kept")
+    FILE.write_text(FILE.read_text().replace(old, new))
+    with pytest.raises(UserError, match="Line 1"):
+        load("kept")
+
+
 @pytest.mark.parametrize("line", ["<<<<<<< HEAD", '{"stored_run": 99}', '{"stored_run": 1}'])
 def test_a_damaged_line_is_named_and_never_overwritten(line):
     write("a", 0, [1])

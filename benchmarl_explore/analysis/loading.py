@@ -131,6 +131,22 @@ def _rows(run: Run, task: str, label: str, apart: bool) -> Iterator[dict[str, An
             yield {"task": name} | shared | measured
 
 
+def _hold_early_stops(runs: Sequence[Run], notes: list[str]) -> None:
+    """Carry runs that stopped early to their planned length, so that they stay in their rows."""
+    ends = {}  # A run ends with the batch that reaches its planned length, which may pass it.
+    for run in runs:
+        if run.finished and not run.stopped_early:
+            ends[run.task, run.algorithm, run.settings.get(LENGTHS[0])] = run.length
+    if stopped := [run for run in runs if run.stopped_early]:
+        notes.append(
+            f"{len(stopped)} run(s) such as {stopped[0].location} stopped early, and keep their "
+            "last evaluation to the end."
+        )
+    for run in stopped:
+        planned = run.settings[LENGTHS[0]]
+        run.hold(max(ends.get((run.task, run.algorithm, planned), 0), planned))
+
+
 def _apply_budget(run: Run, budget: int) -> None:
     """A run that has reached the budget is finished, and the length it was to have is moot."""
     run.summary["finished"] = run.finished or run.length >= budget
@@ -154,6 +170,7 @@ def load_runs(*paths: str | Path, frames: int | None = None, warn: bool = True) 
     with warnings.catch_warnings(record=True, action="always") as damage:
         found = find_runs(paths, notes)
     notes += dict.fromkeys(str(warning.message) for warning in damage)
+    _hold_early_stops(found, notes)
     if frames is not None:
         earliest = max(run.evaluations["frames"][0] for run in found)
         require(frames >= earliest, "frames", frames, f"{earliest} or more, the first evaluation")

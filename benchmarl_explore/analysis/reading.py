@@ -36,7 +36,7 @@ def read_scalars(path: Path) -> dict[int, float]:
     values, damaged = {}, 0
     for line in filter(str.strip, path.read_text("utf-8-sig", "replace").split("\n")[:-1]):
         try:
-            iteration, value = map(float, next(csv.reader([line])))
+            iteration, value = map(float, next(csv.reader([line.rstrip(",")])))
             if math.isfinite(value):
                 values[int(iteration)] = value
         except (ValueError, OverflowError, csv.Error):
@@ -96,10 +96,19 @@ def _last_value(folder: Path, metric: str) -> float | None:
     return next((value for path in files for value in reversed(read_scalars(path).values())), None)
 
 
+def _last_values(folder: Path, names: Iterable[str]) -> dict[str, float]:
+    values = {name: _last_value(folder, LOGGED[name]) for name in names}
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def has_numbers(summary: Mapping[str, Any]) -> bool:
+    """Whether the entries of a summary that a report reads are numbers."""
+    return all(isinstance(summary.get(name, 0), int | float) for name in LOGGED)
+
+
 def _logged_summary(folder: Path, run: Run) -> dict[str, Any]:
     """A summary worked out from the run's metrics, evaluations and settings."""
-    values = {name: _last_value(folder, metric) for name, metric in LOGGED.items()}
-    summary = {name: value for name, value in values.items() if value is not None}
+    summary = _last_values(folder, LOGGED)
     budget, limit, interval = (
         run.settings.get(f"experiment.{name}")
         for name in ("max_n_frames", "max_n_iters", "evaluation_interval")
@@ -116,13 +125,9 @@ def _logged_summary(folder: Path, run: Run) -> dict[str, Any]:
 
 
 def _our_summary(folder: Path, run: Run) -> dict[str, Any]:
-    try:
-        summary = run_folder.read_summary(folder)
-    except DAMAGE:
-        summary = {}
-    numbers = all(isinstance(summary.get(name, 0), int | float) for name in LOGGED)
-    if numbers and isinstance(summary.get("finished"), bool):
-        return summary
+    summary = run_folder.read_summary(folder)
+    if has_numbers(summary) and isinstance(summary.get("finished"), bool):
+        return summary | _last_values(folder, [name for name in LOGGED if name not in summary])
     message = f"{folder / run_folder.SUMMARY} is missing or damaged, so the run's logs are used."
     warnings.warn(message, stacklevel=1)
     return _logged_summary(folder, run)

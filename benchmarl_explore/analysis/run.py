@@ -64,6 +64,20 @@ class Run:
         return int(self.evaluations["frames"][-1])
 
     @property
+    def stopped_early(self) -> bool:
+        """Whether it finished with frames to spare, as a run that stops once solved does."""
+        planned, iterations = (self.settings.get(key) for key in LENGTHS)
+        short = self.summary.get("frames", self.length) < (planned or 0) and iterations is None
+        return short and self.source == OURS and self.finished
+
+    def hold(self, frames: int) -> None:
+        """Repeat the last evaluation at each interval up to ``frames``."""
+        interval = self.settings.get("experiment.evaluation_interval") or frames
+        later = [*range((self.length // interval + 1) * interval, frames, interval), frames]
+        for name, values in self.evaluations.items():
+            values += later if name == "frames" else values[-1:] * len(later)
+
+    @property
     def first_success(self) -> float:
         """The frame of the first successful training episode: infinite if none, NaN if unknown."""
         if self.summary.get("successful_episodes") == 0:

@@ -12,7 +12,13 @@ import numpy as np
 from filelock import FileLock
 
 from benchmarl_explore import run_folder
-from benchmarl_explore.analysis.reading import DAMAGE, Metrics, read_metrics, read_visits
+from benchmarl_explore.analysis.reading import (
+    DAMAGE,
+    Metrics,
+    has_numbers,
+    read_metrics,
+    read_visits,
+)
 from benchmarl_explore.analysis.run import Run
 from benchmarl_explore.errors import UserError
 
@@ -41,8 +47,9 @@ def parse(path: Path, line: bytes) -> tuple[Run, Entry]:
     if entry[MARKER] > FORMAT:
         raise ValueError(f"format {entry[MARKER]} needs a newer benchmarl-explore")
     run = Run(**{name: entry[name] for name in FIELDS})
-    if len({len(column) for column in run.evaluations.values()}) > 1 or run.length < 0:
-        raise ValueError("its evaluations do not line up")
+    np.array(list(run.evaluations.values()), float)  # Raises unless it is a table of numbers.
+    if not has_numbers(run.summary):
+        raise ValueError("its summary has an entry that is not a number")
     run.location = f"{path}#{run.key}"
     return run, entry
 

@@ -107,7 +107,7 @@ def paper_table(runs: pd.DataFrame, last: int = 3, metric: str = "score") -> pd.
     """One row for each cell of a table of tasks by methods, at each task's common frame budget.
 
     ``best`` marks the highest mean on a task and each mean inside its 95% interval, but never a
-    mean that is the lowest there can be.
+    mean of zero on a task with no negative scores.
 
     Args:
         runs: from :func:`load_runs`.
@@ -133,7 +133,8 @@ def paper_table(runs: pd.DataFrame, last: int = 3, metric: str = "score") -> pd.
             for name, method, seeds in groups
             if name == task and seeds[metric].notna().all()
         ]
-        rows += _with_best(pd.DataFrame(cells), bounds[0]).to_dict("records") if cells else []
+        floor = 0 if (evaluations[quantity] >= 0).all() else bounds[0]
+        rows += _with_best(pd.DataFrame(cells), floor).to_dict("records") if cells else []
     table = pd.DataFrame(rows)
     table.attrs["method"] = ordered(runs, "method")
     return table
