@@ -1,5 +1,7 @@
 """Measures of exploration that apply to every algorithm."""
 
+from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 import torch
@@ -8,6 +10,14 @@ from tensordict import TensorDictBase
 from torch import Tensor
 
 from benchmarl_explore.tasks.base import SUCCESS, ExploreTask
+
+CHUNK = 1 << 18
+"""The most numbers that are hashed at once, so that large states stay in the processor's cache."""
+
+
+@lru_cache(maxsize=4)
+def _projection(features: int, bits: int) -> Tensor:
+    return torch.randn(features, bits, generator=torch.Generator().manual_seed(0))
 
 
 class SimHashCoverage:
@@ -23,11 +33,9 @@ class SimHashCoverage:
 
     def update(self, states: Tensor) -> int:
         """Visit ``[batch, features]`` states. Returns the cells visited so far."""
-        generator = torch.Generator().manual_seed(0)
-        projection = torch.randn(states.shape[-1], self.bits, generator=generator)
-        signs = states.cpu() @ projection >= 0
+        signs = states.cpu() @ _projection(states.shape[-1], self.bits) >= 0
         self.seen[(signs * 2 ** torch.arange(self.bits)).sum(-1)] = True
-        return int(self.seen.sum())
+        return int(self.seen.count_nonzero())
 
 
 def successes(episodes: list[TensorDictBase]) -> list[float] | None:
@@ -49,19 +57,21 @@ class ExplorationMetrics(Callback):
         self.totals: dict[str, int] = {}
         self.visits: Tensor | None = None
 
-    def _states(self, data: TensorDictBase) -> Tensor:
+    def _states(self, data: TensorDictBase) -> Iterator[Tensor]:
+        """The batch's states, ``[rows, features]`` at a time."""
         experiment = self.experiment
         if experiment.state_spec is not None:
             keys = list(experiment.state_spec.keys(True, True))
         else:
             observed = experiment.observation_spec.keys(True, True)
             keys = sorted(key for key in observed if key[0] in experiment.group_map)
-        states = torch.cat([data.get(key).reshape(data.numel(), -1).float() for key in keys], -1)
+        parts = [data.get(key).detach().reshape(data.numel(), -1) for key in keys]
+        rows = max(1, CHUNK // sum(part.shape[1] for part in parts))
         # Hyperplanes through the origin hardly split states that all lie far to one side of it.
-        if (frame := getattr(experiment.test_env, "state_frame", None)) is None:
-            return states
-        centre, scale = states.new_tensor(frame).T
-        return (states - centre) / scale
+        frame = getattr(experiment.test_env, "state_frame", None) or [(0, 1)]
+        centre, scale = torch.tensor(frame, dtype=torch.float).T.contiguous()
+        for chunks in zip(*(part.split(rows) for part in parts), strict=True):
+            yield torch.cat([chunk.float() for chunk in chunks], -1).cpu().sub_(centre).div_(scale)
 
     def _count_visits(self, after: TensorDictBase) -> None:
         task, state = self.experiment.task, after.get("state", None)
@@ -74,7 +84,8 @@ class ExplorationMetrics(Callback):
         """Count the states reached and the episodes that ended."""
         after, totals = batch.get("next"), self.totals
         done = after.get("done").reshape(batch.shape)
-        totals["coverage"] = self.coverage.update(self._states(after).detach())
+        for states in self._states(after):
+            totals["coverage"] = self.coverage.update(states)
         self._count_visits(after)
         totals["episodes"] = totals.get("episodes", 0) + int(done.sum())
         logs: dict[str, float] = {}

@@ -38,7 +38,7 @@ METHODS = {
         "_get_policy_for_collection": "policy_for_loss group continuous",
     },
     "benchmarl.models.common:Model": {"_forward": "tensordict"},
-    "tensordict:TensorDict": {"_new_unsafe": "source batch_size device"},
+    "tensordict:TensorDict": {"_new_unsafe": "source batch_size device", "_set_tuple": "key value"},
     "torchrl.envs:EnvBase": {"_reset": "tensordict", "_step": "tensordict", "_set_seed": "seed"},
     "torchrl.envs:Transform": {
         "_reset": "tensordict tensordict_reset",
@@ -50,6 +50,13 @@ METHODS = {
         "load_configuration": "config_name overrides run_mode from_shell",
     },
     "hydra._internal:utils": {"create_config_search_path": "search_path_dir"},
+    "torchrl.envs.libs.vmas:VmasWrapper": {"_make_specs": "env"},
+    "vmas.simulator.environment.environment:Environment": {
+        "_set_action": "action agent",
+        "_reset": "seed return_observations",
+        "_get_from_scenario": "get_observations get_rewards get_infos get_dones",
+        "step.__wrapped__": "actions",
+    },
     "hydra._internal.core_plugins.basic_sweeper:BasicSweeper": {
         "split_arguments": "overrides max_batch_size"
     },

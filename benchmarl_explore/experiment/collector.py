@@ -12,7 +12,7 @@ from torchrl import set_auto_unwrap_transformed_env
 from torchrl.data import Composite
 from torchrl.envs import EnvBase, ExplorationType, set_exploration_type
 
-from benchmarl_explore.experiment import randomness, serialization
+from benchmarl_explore.experiment import randomness, serialization, stepping
 from benchmarl_explore.functional import actions
 from benchmarl_explore.tasks import ExploreTask
 
@@ -64,19 +64,19 @@ class Collector:
         if self.current is None:
             randomness.seed_env(self.env, randomness.derive(self.seed, frames))
             self.current = self.env.reset()
-        current, played = self.current, []
+        current, played, advance = self.current, [], stepping.stepper(self.env)
         with set_exploration_type(ExplorationType.RANDOM):
             for _ in range(steps):
                 current = self.policy(current)
                 if random:
                     randomize(current, self.env.full_action_spec_unbatched)
-                step, current = self.env.step_and_maybe_reset(current)
+                step, current = advance(current)
                 played.append(step)
         self.current = current.detach()
         # Like TorchRL's collector, drop private keys. BenchMARL's recurrent models rely on it.
         keys = played[0].keys(True, True)
         private = [key for key in keys if (key if isinstance(key, str) else key[-1])[0] == "_"]
-        return torch.stack([step.exclude(*private) for step in played] if private else played, 1)
+        return stepping.stack([step.exclude(*private) for step in played] if private else played, 1)
 
     def state_dict(self) -> dict[str, Any] | None:
         """The episodes under way, or None if the simulator cannot be saved."""

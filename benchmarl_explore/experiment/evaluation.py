@@ -8,6 +8,7 @@ from tensordict import TensorDictBase
 from torchrl.envs import EnvBase
 
 from benchmarl_explore.errors import UserError
+from benchmarl_explore.experiment import stepping
 from benchmarl_explore.experiment.collector import Policy
 
 
@@ -15,26 +16,26 @@ def play(
     env: EnvBase, policy: Policy, max_steps: int, watch: Callable[[TensorDictBase], None] | None
 ) -> list[TensorDictBase]:
     """One episode from each environment of ``env``. ``watch`` sees the first one's states."""
-    current = env.reset()
+    current, advance = env.reset(), stepping.stepper(env, restart=False)
     played: list[TensorDictBase] = []
     ended = torch.zeros(env.batch_size.numel(), dtype=torch.bool)
     if watch is not None:
         watch(current)
     while len(played) < max_steps and not ended.all():
         if watch is None or ended[0]:
-            step, current = env.step_and_maybe_reset(policy(current))
+            step, current = advance(policy(current))
         else:  # The last state has to be drawn before the reset.
             step = env.step(policy(current))
             watch(step["next"])
-            current = env.maybe_reset(env.step_mdp(step))
+            current = env.step_mdp(step)
+            current = env.maybe_reset(current) if getattr(advance, "restart", True) else current
         played.append(step)
         ended |= step.get(("next", "done")).flatten().cpu()
-    batch: TensorDictBase = torch.stack(played, len(env.batch_size)).reshape(-1, len(played))
-    done = batch.get(("next", "done")).reshape(batch.shape)
-    lengths = (done.cumsum(1) == 0).sum(1) + 1
-    return [
-        episode[:length] for episode, length in zip(batch.unbind(0), lengths.tolist(), strict=True)
-    ]
+    batch: TensorDictBase = stepping.stack(played, env.ndim).reshape(-1, len(played))
+    played.clear()
+    done = batch.get(("next", "done")).reshape(batch.shape).long()
+    first = done.cumsum(1) == done  # The steps of each environment's first episode.
+    return list(batch[first].split(first.sum(1).tolist()))
 
 
 def camera(experiment: Any, env: EnvBase, frames: list[Any]) -> Callable[[TensorDictBase], None]:

@@ -1,9 +1,9 @@
 """VMAS: the stock tasks with time-outs told apart, and versions that pay only on success."""
 
 from collections.abc import Callable
+from copy import deepcopy
 from typing import Any
 
-from benchmarl.environments import VmasClass
 from tensordict import TensorDictBase
 from torch import Tensor
 from torchrl.envs import EnvBase, Transform
@@ -53,7 +53,16 @@ class VmasOutcome(Outcome):
 class VmasStockClass(ExploreTask):
     """A stock VMAS task."""
 
-    get_env_fun = VmasClass.get_env_fun
+    def get_env_fun(
+        self, num_envs: int, continuous_actions: bool, seed: int | None, device: str
+    ) -> Callable[[], EnvBase]:
+        """A batch of worlds, with BenchMARL's settings."""
+        from benchmarl_explore.tasks.vmas_env import FastVmasEnv, Simulator
+
+        settings = {"clamp_actions": True, **deepcopy(self.config), "seed": seed, "device": device}
+        settings |= {"num_envs": num_envs, "continuous_actions": continuous_actions}
+        groups = settings.pop("group_map", None)
+        return lambda: FastVmasEnv(Simulator(self.name.lower(), **settings), group_map=groups)
 
     def supports_continuous_actions(self) -> bool:
         """Yes."""
