@@ -11,7 +11,7 @@ from benchmarl_explore.bonuses import Bonus, CausalWeighting, Team, Transitions
 from benchmarl_explore.errors import UserError
 from benchmarl_explore.experiment import ExploreExperiment, open_run
 from benchmarl_explore.metrics import ExplorationMetrics
-from benchmarl_explore.modules.units import UnitsConfig
+from benchmarl_explore.networks.units import UnitsConfig
 from benchmarl_explore.presets import experiment_preset, model_preset
 from benchmarl_explore.registration import register
 from benchmarl_explore.tasks import GridTask

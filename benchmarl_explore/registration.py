@@ -7,7 +7,7 @@ from hydra.core.config_store import ConfigStore
 
 from benchmarl_explore import tasks
 from benchmarl_explore.algorithms import SCHEMAS
-from benchmarl_explore.modules.units import UnitsConfig
+from benchmarl_explore.networks.units import UnitsConfig
 from benchmarl_explore.presets import preset_name
 
 

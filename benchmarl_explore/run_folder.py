@@ -9,9 +9,10 @@ from typing import IO, Any
 
 import yaml
 
+from benchmarl_explore import migration
 from benchmarl_explore.errors import UserError
 
-FORMAT = 1
+FORMAT = 2
 RECORD = "run.yaml"
 SUMMARY = "summary.yaml"
 VISITS = "visits.npy"
@@ -77,7 +78,7 @@ def read_record(folder: Path) -> dict[str, Any]:
         raise UserError(f"{path} is not a run record: {str(error).splitlines()[0]}") from error
     if version > FORMAT:
         raise UserError(f"{path} has format {version}, which needs a newer benchmarl-explore.")
-    return dict(record)
+    return migration.record(record) | {"format": FORMAT} if version == 1 else dict(record)
 
 
 def read_summary(folder: Path) -> dict[str, Any]:

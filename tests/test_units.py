@@ -9,7 +9,7 @@ from torchrl.envs import ExplorationType, set_exploration_type
 
 from benchmarl_explore import UnitsConfig, UserError, model_preset, open_run
 from benchmarl_explore.experiment.export import export_policies
-from benchmarl_explore.modules.units import UnitNetwork
+from benchmarl_explore.networks.units import UnitNetwork
 
 SMALL = UnitsConfig(unit_size=3, plain_actions=2, code_size=4, width=8)
 

@@ -1,5 +1,6 @@
 """BenchMARL algorithms: configs, and the wiring of the parts that they choose."""
 
+from benchmarl_explore.algorithms.algorithm import TeamLearner
 from benchmarl_explore.algorithms.configs import (
     SCHEMAS,
     EeceConfig,
@@ -8,7 +9,6 @@ from benchmarl_explore.algorithms.configs import (
     TmaeConfig,
     VdnPlusConfig,
 )
-from benchmarl_explore.algorithms.learner import TeamLearner
 
 __all__ = [
     "SCHEMAS",

@@ -1,25 +1,32 @@
 """The ``AlgorithmConfig`` of each algorithm."""
 
-from dataclasses import dataclass
+import math
+from collections.abc import Collection
+from dataclasses import asdict, dataclass
 from typing import Any, ClassVar, Self, cast
 
 from benchmarl.algorithms.common import AlgorithmConfig
 from omegaconf import OmegaConf
 
-from benchmarl_explore import yaml_files
-from benchmarl_explore.algorithms.learner import TeamLearner
-from benchmarl_explore.algorithms.scout import ScoutGroup, ScoutSettings
+from benchmarl_explore import migration, yaml_files
+from benchmarl_explore.algorithms.algorithm import TeamLearner
 from benchmarl_explore.algorithms.settings import LearnerSettings
-from benchmarl_explore.bonuses import Bonus, Cooperation, InformationGain, Team
+from benchmarl_explore.bonuses import Bonus, Cooperation, DynamicsEnsemble, InformationGain, Team
 from benchmarl_explore.errors import (
+    UserError,
     require,
     require_not_negative,
     require_positive,
     require_share,
     unknown,
 )
-from benchmarl_explore.functional import schedules
-from benchmarl_explore.modules.ensemble import DynamicsEnsemble
+
+
+def _leaves(node: Any, name: str = "") -> dict[str, Any]:
+    """The values of a nested mapping by their dotted names."""
+    if not isinstance(node, dict):
+        return {name.lstrip("."): node}
+    return {k: v for key, item in node.items() for k, v in _leaves(item, f"{name}.{key}").items()}
 
 
 @dataclass
@@ -46,6 +53,27 @@ class QmixPlusConfig(LearnerSettings, AlgorithmConfig):
             layers.append(yaml_files.read(file, "algorithm"))
         return cast(Self, OmegaConf.to_object(OmegaConf.merge(OmegaConf.structured(cls), *layers)))
 
+    def refuse_unused(self, recurrent: bool, given: Collection[str] = ()) -> None:
+        """Refuse a setting without effect that is named in ``given``, or is not at its default."""
+        variant = yaml_files.CONF / "algorithm" / f"{self.name}.yaml"
+        names = ["qmix_plus", self.default_name, *[self.name] * variant.is_file()]
+        files = [yaml_files.read(variant.with_stem(name), "algorithm") for name in names]
+        defaults = [_leaves(OmegaConf.to_container(file)) for file in files]
+        unused = self.unused(recurrent)
+        for name, value in _leaves(asdict(self)).items():
+            needs = unused.get(name) or unused.get(name.split(".")[0])
+            shipped = [known[name] for known in defaults if name in known]
+            default = value in shipped or any("${" in str(known) for known in shipped)
+            if needs and (name in given or not default):
+                raise UserError(
+                    f"algorithm.{name}={value} would have no effect on {self.name}: "
+                    f"it needs {needs}."
+                )
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(migration.pickled_settings(state))
+        self.__post_init__()
+
     def get_algorithm(self, experiment: Any) -> TeamLearner:
         """Build the learner for ``experiment``."""
         return TeamLearner(self, experiment)
@@ -60,15 +88,13 @@ class QmixPlusConfig(LearnerSettings, AlgorithmConfig):
         """It learns from replay."""
         return False
 
-    @staticmethod
-    def supports_continuous_actions() -> bool:
-        """It needs a maximum over actions."""
-        return False
+    def supports_continuous_actions(self) -> bool:  # type: ignore[override]
+        """Only when asked to, since BenchMARL would prefer them wherever a task has both."""
+        return self.continuous_actions
 
-    @staticmethod
-    def supports_discrete_actions() -> bool:
-        """One categorical action for each agent."""
-        return True
+    def supports_discrete_actions(self) -> bool:  # type: ignore[override]
+        """The default."""
+        return not self.continuous_actions
 
 
 @dataclass
@@ -120,26 +146,30 @@ class EeceConfig(QmixPlusConfig):
         require(widths, "algorithm.ensemble.hidden", ensemble.hidden, "a list of positive widths")
         require_positive(ensemble, "algorithm.ensemble", "action_embedding", "lr", "noise")
 
+    @property
+    def has_bonus(self) -> bool:
+        """Always."""
+        return True
+
     def make_bonuses(self, team: Team) -> dict[str, Bonus]:
         """The two bonuses on one ensemble, less any whose weight is always zero."""
-        own = self.ensemble
-        ensemble = DynamicsEnsemble(team, own.size, own.hidden, own.action_embedding)
+        models = self.ensemble
+        ensemble = DynamicsEnsemble(team, models.size, models.hidden, models.action_embedding)
         bonuses: dict[str, Bonus] = {}
         if max(self.alpha_start, self.alpha_min) > 0:
-            bonuses["information_gain"] = InformationGain(team, ensemble, own.noise)
+            bonuses["information_gain"] = InformationGain(team, ensemble, models.noise)
         if min(self.alpha_start, self.alpha_min) < 1:
             bonuses["cooperation"] = Cooperation(
-                team, ensemble, own.noise, not bonuses, self.task_weight, self.cache_cooperation
+                team, ensemble, models.noise, not bonuses, self.task_weight, self.cache_cooperation
             )
         for bonus in bonuses.values():
-            bonus.lr = own.lr
+            bonus.lr = models.lr
         return bonuses | super().make_bonuses(team)
 
     def schedules(self, progress: float) -> dict[str, float]:
         """Alpha of Eq. 9."""
-        return {
-            "alpha": schedules.exponential(self.alpha_start, self.alpha_min, self.kappa, progress)
-        }
+        left = math.exp(-self.kappa * progress)
+        return {"alpha": self.alpha_min + (self.alpha_start - self.alpha_min) * left}
 
     def mix(self, progress: float) -> dict[str, float]:
         """Alpha for information gain, and the rest for cooperation."""
@@ -148,14 +178,10 @@ class EeceConfig(QmixPlusConfig):
 
 
 @dataclass
-class ScoutConfig(ScoutSettings, QmixPlusConfig):
+class ScoutConfig(QmixPlusConfig):
     """Scout: causally weighted counts, learnt by an explorer that plays whole episodes."""
 
     default_name: ClassVar[str] = "scout"
-
-    def get_algorithm(self, experiment: Any) -> TeamLearner:
-        """Build the learner for ``experiment``."""
-        return TeamLearner(self, experiment, ScoutGroup)
 
 
 SCHEMAS = {

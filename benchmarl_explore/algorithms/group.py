@@ -1,31 +1,38 @@
-"""Assembles one agent group's policy, loss and replay from the settings."""
+"""Assembles one agent group's networks, bonuses, replay, trainer and policy from the settings."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import torch
 from tensordict import TensorDictBase
 from torch import nn
 
-from benchmarl_explore.algorithms import networks
+from benchmarl_explore import schedules
+from benchmarl_explore.acting import EpisodeRule, ExplorerRule, StepRule
+from benchmarl_explore.acting.policy import Explorer, TeamPolicy
+from benchmarl_explore.algorithms.parts import build
 from benchmarl_explore.algorithms.settings import LearnerSettings
-from benchmarl_explore.data.lanes import Lanes
+from benchmarl_explore.bonuses import IntrinsicReward
 from benchmarl_explore.data.layout import TeamLayout
-from benchmarl_explore.data.replay import Sampling, TeamReplay
-from benchmarl_explore.errors import require
-from benchmarl_explore.functional.schedules import Annealed
-from benchmarl_explore.modules.agents import AgentInputs, Agents
-from benchmarl_explore.modules.explorers import Explorer
-from benchmarl_explore.modules.mixers import MonotonicMixer, SumMixer
-from benchmarl_explore.modules.normalizers import Standardizer
-from benchmarl_explore.modules.policy import TeamPolicy
-from benchmarl_explore.objectives.intrinsic import IntrinsicReward, Upkeep
-from benchmarl_explore.objectives.learner import DualLoss, ShapedLoss, TaskLoss
-from benchmarl_explore.objectives.team_q import Backup, TeamQLoss
+from benchmarl_explore.data.normalizers import Standardizer
+from benchmarl_explore.data.statistics import TrainingStats
+from benchmarl_explore.networks import IndependentMixer, Mixer, MonotonicMixer, SumMixer, models
+from benchmarl_explore.networks.inputs import AgentInputs
+from benchmarl_explore.objectives.q_learner import Backup, QLearner, Reward
+from benchmarl_explore.objectives.td_loss import TeamNetwork
+from benchmarl_explore.objectives.trainer import BonusUpdateConfig, Trainer, penalising
+from benchmarl_explore.objectives.update import Optimizer, Update
+from benchmarl_explore.replay import FrontierSampler, Replay, Sampler, Sampling, Storage
+from benchmarl_explore.schedules import Schedule, Scheduled
+
+# If a backup discounts less than this, overestimates pile up and the team stalls.
+MOST_DISCOUNT = 0.955
 
 
 class GroupLearner:
-    """Everything that one group learns with.
+    """One group's ``trainer`` and ``policy``, and the schedules that set the policy's rates.
 
     Args:
         settings: the algorithm's settings.
@@ -38,143 +45,201 @@ class GroupLearner:
         self.layout = layout
         self.config = config = experiment.config
         self.device = torch.device(config.train_device)
-        self._action_spec = experiment.action_spec
-        self._model = networks.group_model(experiment.model_config, layout.group)
-        self._sequences = bool(self._model.is_rnn) or settings.whole_episodes
-        usable = not (settings.compile and self._sequences)
-        require(usable, "algorithm.compile", True, "false when training on whole episodes")
-        self.observations = Standardizer(layout.observation_size)
-        self.states = Standardizer(layout.state_size)
-
-        agents = self._agents(use_state=False)
-        backup = self._backup(config.gamma, settings.n_steps, settings.td_lambda)
-        exploiter = TeamQLoss(agents, self._mixer(), self.states, backup)
-        self.intrinsic = self._intrinsic()
-        self.replay = self._replay(*self._storage(experiment))
-        task = (exploiter, self.replay.judge, settings.return_scale)
-        anneal_frames = config.get_exploration_anneal_frames(False)
-        epsilon = Annealed(config.exploration_eps_init, config.exploration_eps_end, anneal_frames)
-        explorer = None
-        if self.intrinsic is None:
-            self.loss = TaskLoss(*task)
-        elif not settings.dual_policy:
-            horizon = 1 / (1 - config.gamma) if config.gamma < 1 else experiment.max_steps
-            self.loss = ShapedLoss(*task, self.intrinsic, settings.shaping, horizon)
-        else:
-            own = settings.explorer
-            beta = Annealed(own.beta, own.beta_min, own.anneal_frames or anneal_frames)
-            explorer, epsilon = self._explorer(self._agents(own.use_state), beta, epsilon)
-            backup = self._backup(own.gamma, own.n_steps, 1 - 1 / own.n_steps)
-            self.loss = self._dual_loss(exploiter, self.intrinsic, explorer.agents, backup)
-        self.loss.to(self.device)
-        warm_up = config.off_policy_init_random_frames
-        self.policy = TeamPolicy(layout, agents, epsilon, warm_up, explorer).to(self.device)
-
-    def _explorer(
-        self, agents: Agents, beta: Annealed, epsilon: Annealed
-    ) -> tuple[Explorer, Annealed]:
-        """The second policy, and the exploiter's epsilon, part of whose place it takes."""
-        epsilon = replace(epsilon, end=max(epsilon.end - beta.end, 0))
-        return Explorer(agents, beta, self.settings.explorer.temperature), epsilon
-
-    def _dual_loss(
-        self, exploiter: TeamQLoss, intrinsic: IntrinsicReward, agents: Agents, backup: Backup
-    ) -> TaskLoss:
-        second = TeamQLoss(agents, SumMixer(), self.states, backup, "loss_explorer")
-        return DualLoss(exploiter, self.replay.judge, self.settings.return_scale, intrinsic, second)
-
-    def _mixer(self) -> nn.Module:
-        if self.settings.mixer == "vdn":
-            return SumMixer()
-        sizes = (self.settings.mixing_embed_dim, self.settings.hypernet_dim)
-        return MonotonicMixer(self.layout.n_agents, self.layout.state_size, *sizes)
-
-    def _backup(self, gamma: float, n_steps: int, td_lambda: float) -> Backup:
-        return Backup(
-            gamma, None if self._sequences else n_steps, td_lambda, self.settings.double_q
+        self.max_steps = experiment.max_steps
+        self.model = models.group_model(experiment.model_config, layout.group)
+        self.sequences = bool(self.model.is_rnn) or settings.whole_episodes
+        self.anneal_frames = config.get_exploration_anneal_frames(False)
+        self.random_frames = config.off_policy_init_random_frames
+        self.make_agents = models.AgentBuilder(
+            layout,
+            config.share_policy_params,
+            experiment.action_spec,
+            self.device,
+            settings.scale_pixels,
         )
+        standardizers = nn.ModuleDict({"state": Standardizer(layout.state_size)})
+        if models.reads_vector(self.model):
+            standardizers["observation"] = Standardizer(layout.observation_size)
+        self.standardizers: Any = standardizers
 
-    def _agents(self, use_state: bool) -> Agents:
-        layout, settings = self.layout, self.settings
-        # Convolutions and graph networks read their inputs in the task's own units.
-        native = type(self._model) in networks.NATIVE
-        inputs = AgentInputs(
-            self.observations if native else nn.Identity(),
-            layout.observation_size,
-            layout.n_agents,
-            layout.n_actions,
-            settings.agent_id,
-            settings.last_action,
-            self.states if use_state else None,
-        )
-        shared = self.config.share_policy_params
-        body = networks.make_body(
-            self._model, layout, inputs.size, shared, self._action_spec, self.device
-        )
-        return Agents(inputs, body)
+        inputs = self._inputs(use_state=False)
+        network = self._network(inputs, "algorithm.mixer", settings.mixer)
+        self.intrinsic = self._intrinsic(network.agents.hidden_size)
+        reward = Reward(task=settings.return_scale)
+        if settings.has_bonus and not settings.dual_policy:
+            reward = self._shaped(reward, config.gamma)
+        backup = self._backup(config.gamma, settings.n_steps)
+        learners = {"exploiter": self._learner(inputs, network, reward, backup, settings.td_lambda)}
+        epsilon, explorer = (config.exploration_eps_init, config.exploration_eps_end), None
+        self.beta: Scheduled | None = None
+        if settings.has_explorer:
+            explorer, learners["explorer"], self.beta = self._explorer(inputs)
+            epsilon = explorer.rule.epsilon(*epsilon, self.beta.end)
+        self.epsilon = Scheduled(*epsilon, schedules.Linear(self.anneal_frames))
 
-    def _intrinsic(self) -> IntrinsicReward | None:
-        settings, config = self.settings, self.config
-        bonuses = settings.make_bonuses(self.layout.team)
-        if not bonuses:
-            return None
-        upkeep = Upkeep(
+        bonus_update = BonusUpdateConfig(
             max(round(settings.model_update_ratio * config.off_policy_n_optimizer_steps), 1),
             settings.model_batch_size,
             round(settings.rescore_ratio * config.off_policy_collected_frames_per_batch),
         )
-        scorers = {name: settings.weigh(bonus) for name, bonus in bonuses.items()}
-        horizon = config.get_max_n_frames(False)
-        return IntrinsicReward(self.layout, scorers, settings.mix, horizon, upkeep)
+        replay = self._replay(experiment, [learner.backup for learner in learners.values()])
+        self.trainer = Trainer(
+            layout, standardizers, replay, learners, self.intrinsic, bonus_update
+        ).to(self.device)
+        self.policy = TeamPolicy(layout, inputs, network.agents, explorer).to(self.device)
+        self.update_rates()
 
-    def _storage(self, experiment: Any) -> tuple[Lanes, Sampling]:
+    def rates(self) -> dict[str, float]:
+        """The current ``epsilon`` and, with an explorer, ``beta``."""
+        stats = self.trainer.stats
+        warming_up = stats.frames < self.random_frames
+        rates = {"epsilon": 1.0 if warming_up else self.epsilon(stats)}
+        return rates | ({"beta": 0.0 if warming_up else self.beta(stats)} if self.beta else {})
+
+    def update_rates(self) -> None:
+        """Tell the policy its :meth:`rates`."""
+        self.policy.set_rates(**self.rates())
+
+    def observe(self, batch: TensorDictBase) -> dict[str, float]:
+        """Pass a collected batch to the trainer. Returns what to log."""
+        logs, stats = self.rates(), self.trainer.stats
+        logs |= self.trainer.observe(batch, self.policy)
+        self.update_rates()
+        for learner in self.trainer.learners.values():
+            if learner.reward.bonus is not None and learner.reward.bonus.schedule is not None:
+                logs["bonus_scale"] = learner.reward.bonus(stats)
+        n_steps = self.trainer.learners["exploiter"].backup.n_steps
+        if n_steps is not None and n_steps.schedule is not None:
+            logs["n_steps"] = round(n_steps(stats))
+        return logs | self.settings.schedules(stats.progress)
+
+    def _inputs(self, use_state: bool) -> AgentInputs:
+        return AgentInputs(
+            self.layout,
+            self.settings.agent_id,
+            self.settings.last_action,
+            getattr(self.standardizers, "observation", None),
+            self.standardizers["state"] if use_state else None,
+        ).to(self.device)
+
+    def _network(self, inputs: AgentInputs, setting: str, mixer: Any) -> TeamNetwork:
+        layout, settings = self.layout, self.settings
+        widths = {"embed": settings.mixing_embed_dim, "hypernet": settings.hypernet_dim}
+        shipped: dict[str, Callable[..., Mixer]] = {
+            "qmix": partial(MonotonicMixer, **widths),
+            "vdn": SumMixer,
+            "independent": IndependentMixer,
+        }
+        sizes = layout.n_heads, layout.actions.choices, layout.state_size
+        agents = self.make_agents(self.model, inputs.context_size)
+        return TeamNetwork(agents, build(setting, mixer, Mixer, *sizes, shipped=shipped))
+
+    def _intrinsic(self, hidden_size: int) -> IntrinsicReward | None:
+        settings = self.settings
+        bonuses = settings.make_bonuses(replace(self.layout.team, hidden_size=hidden_size))
+        scorers = {name: settings.weigh(bonus) for name, bonus in bonuses.items()}
+        return IntrinsicReward(scorers, settings.mix) if scorers else None
+
+    def _schedule(self, setting: str, choice: Any, frames: int | None = None) -> Schedule:
+        shipped: dict[str, Callable[[], Schedule]] = {
+            "linear": partial(schedules.Linear, frames or self.anneal_frames),
+            "rewarded_episodes": partial(
+                schedules.RewardedEpisodes, self.settings.shaping.half_life
+            ),
+            "shortfall": schedules.Shortfall,
+        }
+        return build(setting, choice, Callable, shipped=shipped)
+
+    def _horizon(self, gamma: float) -> float:
+        return 1 / (1 - gamma) if gamma < 1 else self.max_steps
+
+    def _shaped(self, reward: Reward, gamma: float) -> Reward:
+        """``reward`` plus the bonus, at the size that the ``shaping`` settings give it."""
+        shaping = self.settings.shaping
+        schedule = self._schedule("algorithm.shaping.schedule", shaping.schedule)
+        size = Scheduled(shaping.scale, shaping.final_scale, schedule)
+        unit = self.settings.return_scale / self._horizon(gamma)
+        return replace(reward, bonus=size, bonus_unit=unit)
+
+    def _backup(self, gamma: float, n_steps: int) -> Backup:
+        """Returns may shorten as the task pays, but only to a length that keeps values stable."""
+        if self.sequences:
+            return Backup(gamma)
+        if (final := self.settings.final_n_steps) is None:
+            return Backup(gamma, Scheduled(n_steps))
+        stable = (n for n in range(final, n_steps) if self.config.gamma**n <= MOST_DISCOUNT)
+        schedule = schedules.RewardedEpisodes(self.settings.frontier.half_life)
+        return Backup(gamma, Scheduled(n_steps, min(stable, default=n_steps), schedule))
+
+    def _learner(
+        self,
+        inputs: AgentInputs,
+        network: TeamNetwork,
+        reward: Reward,
+        backup: Backup,
+        td_lambda: float,
+    ) -> QLearner:
+        config, settings, speed = self.config, self.settings, self.settings.target_speed
+        soft = config.soft_target_update
+        optimizer = Optimizer(
+            config.lr,
+            config.adam_eps,
+            config.clip_grad_val,
+            config.clip_grad_norm,
+            tau=min(config.polyak_tau * speed, 1) if soft else 1,
+            interval=1 if soft else max(round(config.hard_target_update_frequency / speed), 1),
+            **Optimizer.adam_settings(config.adam_extra_kwargs),
+        )
+        sources = [] if reward.bonus is None else penalising(self.intrinsic)
+        penalties = [bonus.penalty for bonus in sources]
+        update = Update(network.to(self.device), optimizer, td_lambda, settings.double_q, penalties)
+        states = self.standardizers["state"]
+        return QLearner(inputs, states, update, reward, backup, settings.cuda_graph)
+
+    def _explorer(self, inputs: AgentInputs) -> tuple[Explorer, QLearner, Scheduled]:
+        """The explorer's policy, its learner, and its share of the play."""
+        settings, explorer = self.settings, self.settings.explorer
+        inputs = self._inputs(use_state=True) if explorer.use_state else inputs
+        network = self._network(
+            inputs, "algorithm.explorer.mixer", explorer.mixer or settings.mixer
+        )
+        reward = Reward(gains=settings.gain_weight * settings.return_scale, bonus=Scheduled(1))
+        if explorer.shaped:
+            reward = self._shaped(reward, explorer.gamma)
+        backup = self._backup(explorer.gamma, explorer.n_steps)
+        learner = self._learner(inputs, network, reward, backup, 1 - 1 / explorer.n_steps)
+        rules: dict[str, Callable[[], ExplorerRule]] = {
+            "step": StepRule,
+            "episode": partial(EpisodeRule, **vars(settings.wander)),
+        }
+        rule = build("algorithm.explorer.rule", explorer.rule, ExplorerRule, shipped=rules)
+        setting = "algorithm.explorer.schedule"
+        schedule = self._schedule(setting, explorer.schedule, explorer.anneal_frames)
+        policy = Explorer(inputs, network.agents, rule, explorer.temperature)
+        return policy, learner, Scheduled(explorer.beta, explorer.beta_min, schedule)
+
+    def _replay(self, experiment: Any, backups: list[Backup]) -> Replay:
         settings, config = self.settings, self.config
-        n_envs, episode = config.off_policy_n_envs_per_worker, experiment.max_steps + 1
-        # A lane holds a batch even if each step ends an episode, and a whole episode beside it.
-        least = 2 * -(-config.off_policy_collected_frames_per_batch // n_envs) + 2
-        least += episode * (self._sequences or settings.success_fraction > 0)
-        lane = max(-(-config.off_policy_memory_size // n_envs), least)
-        reserve = max(settings.success_memory, episode + 1) if settings.success_fraction else 1
-        on_disk = config.buffer_device == "disk"
-        storage = Lanes(
-            [lane] * n_envs + [reserve],
+        n_envs, on_disk = config.off_policy_n_envs_per_worker, config.buffer_device == "disk"
+        reserve = settings.success_memory if settings.success_fraction else 1
+        storage = Storage(
+            [-(-config.off_policy_memory_size // n_envs)] * n_envs + [reserve],
             torch.device("cpu" if on_disk else config.buffer_device),
             experiment.folder_name / f"buffer_{self.layout.group}" if on_disk else None,
         )
         priority = (config.off_policy_prb_alpha, config.off_policy_prb_beta)
         sampling = Sampling(
             config.off_policy_train_batch_size,
-            None
-            if self._sequences
-            else max(settings.n_steps, settings.explorer.n_steps * settings.dual_policy),
+            max((int(backup.n_steps.start) for backup in backups if backup.n_steps), default=None),
             settings.success_fraction,
             priority if config.off_policy_use_prioritized_replay_buffer else None,
+            settings.sequence_steps,
+            self.max_steps,
         )
-        return storage, sampling
-
-    def _replay(self, storage: Lanes, sampling: Sampling) -> TeamReplay:
-        return TeamReplay(storage, sampling)
-
-    def target_rule(self) -> tuple[float, int]:
-        """How far target networks move, and every how many updates."""
-        config = self.config
-        if config.soft_target_update:
-            return config.polyak_tau, 1
-        return 1.0, config.hard_target_update_frequency
-
-    def observe(self, batch: TensorDictBase) -> tuple[TensorDictBase, dict[str, float]]:
-        """Update the statistics and bonuses from a collected batch.
-
-        Returns:
-            The rows for the replay, and what to log.
-        """
-        rows = self.layout.read_rows(batch)
-        for seen in (rows, rows["next"][rows["done"]]):
-            if len(seen):
-                self.observations.update(seen["observation"])
-                self.states.update(self.layout.state(seen))
-        logs = self.policy.rates()
-        if self.intrinsic is not None:
-            logs |= self.intrinsic.observe(rows, self.replay)
-            logs |= self.settings.schedules(self.intrinsic.progress)
-        return rows, logs
+        samplers: dict[str, Callable[[], Sampler]] = {
+            "uniform": Sampler,
+            "frontier": partial(FrontierSampler, **vars(settings.frontier)),
+        }
+        sampler = build("algorithm.sampler", settings.sampler, Sampler, shipped=samplers)
+        stats = TrainingStats(n_envs, config.get_max_n_frames(False), self._horizon(config.gamma))
+        return Replay(storage, sampling, stats, sampler, self.device)

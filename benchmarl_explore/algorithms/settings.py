@@ -1,101 +1,191 @@
 """The settings of the learner. ``conf/algorithm`` holds their defaults and meanings."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, is_dataclass
 from typing import Any
 
-from hydra.errors import InstantiationException
-from hydra.utils import instantiate
-
-from benchmarl_explore.bonuses import Bonus, CausalWeighting, Team
-from benchmarl_explore.errors import (
-    UserError,
-    require,
-    require_not_negative,
-    require_positive,
-    require_share,
-)
-from benchmarl_explore.objectives.learner import Shaping
+from benchmarl_explore.algorithms.parts import build
+from benchmarl_explore.bonuses import Bonus, Team, Weighting
+from benchmarl_explore.errors import require, require_not_negative, require_positive, require_share
 
 
-def _build(setting: str, node: Mapping[str, Any], first: object) -> Any:
-    require("_target_" in node, setting, node, "a mapping with a _target_")
-    try:
-        make = instantiate(node, _partial_=True, _convert_="all")
-        return make(first)
-    except (InstantiationException, TypeError) as error:
-        raise UserError(f"{setting}: {str(error).splitlines()[0]}") from error
+@dataclass
+class ShapingSettings:
+    """The size of a bonus beside the task's reward.
+
+    A size is what staying one standard deviation above the mean bonus for the learner's whole
+    horizon is worth, as a share of the run's reward unit.
+    """
+
+    scale: float
+    final_scale: float
+    schedule: Any
+    half_life: int
 
 
 @dataclass
 class ExplorerSettings:
-    """The second policy, which learns from the bonuses alone."""
+    """The second policy, which learns from the bonuses."""
 
+    rule: Any
     beta: float
     beta_min: float
+    schedule: Any
     anneal_frames: int | None
     temperature: float
+    mixer: Any
     gamma: float
     n_steps: int
     use_state: bool
+    shaped: bool
+
+
+@dataclass
+class WanderSettings:
+    """The arguments of the ``episode`` rule."""
+
+    chance: float
+    longest: int
+
+
+@dataclass
+class FrontierSettings:
+    """The arguments of the ``frontier`` sampler."""
+
+    share: float
+    half_life: int
+    candidates: int
+    lead: int
 
 
 @dataclass
 class LearnerSettings:
-    """A choice of bonuses, of their weighting and of how they enter, on one Q-learner."""
+    """A Q-learner, and a choice of the parts around it."""
 
     name: str
-    mixer: str
+    mixer: Any
     mixing_embed_dim: int
     hypernet_dim: int
     double_q: bool
     n_steps: int
+    final_n_steps: int | None
     td_lambda: float
     whole_episodes: bool
+    sequence_steps: int
+    target_speed: float
     agent_id: bool
     last_action: bool
+    scale_pixels: bool
+    max_state_features: int | None
+    continuous_actions: bool
+    action_bins: int
+    factor_actions: bool
     return_scale: float
     success_fraction: float
     success_memory: int
+    sampler: Any
+    frontier: FrontierSettings
+    compile: bool | None
+    cuda_graph: bool
     bonuses: dict[str, Any]
     weighting: dict[str, Any] | None
-    shaping: Shaping
-    dual_policy: bool
-    explorer: ExplorerSettings
     model_update_ratio: float
     model_batch_size: int
     rescore_ratio: float
-    cuda_graph: bool
-    compile: bool
+    shaping: ShapingSettings
+    dual_policy: bool
+    explorer: ExplorerSettings
+    wander: WanderSettings
+    gain_weight: float
+
+    def __post_init__(self) -> None:
+        for field in fields(self):
+            value = getattr(self, field.name)
+            if isinstance(value, Mapping) and is_dataclass(kind := field.type):
+                setattr(self, field.name, kind(**value))  # type: ignore[operator]
 
     def validate(self) -> None:
         """Refuse values that are out of range."""
-        require(self.mixer in ("qmix", "vdn"), "algorithm.mixer", self.mixer, "qmix or vdn")
         named = self.name.replace("-", "_").replace(".", "_").isidentifier()
         require(named, "algorithm.name", self.name, "letters, digits and underscores")
-        sizes = ("mixing_embed_dim", "hypernet_dim", "success_memory", "model_batch_size")
-        require_positive(self, "algorithm", *sizes, "n_steps", "return_scale", "model_update_ratio")
+        sizes = ["mixing_embed_dim", "hypernet_dim", "success_memory", "model_batch_size"]
+        sizes += [k for k in ("final_n_steps", "max_state_features") if vars(self)[k] is not None]
+        rates = ("return_scale", "model_update_ratio", "target_speed")
+        require_positive(self, "algorithm", *sizes, *rates, "n_steps", "sequence_steps")
+        require(self.action_bins > 1, "algorithm.action_bins", self.action_bins, "at least 2")
         require_share(self, "algorithm", "td_lambda", "success_fraction")
-        require_not_negative(self, "algorithm", "rescore_ratio")
+        require_not_negative(self, "algorithm", "rescore_ratio", "gain_weight")
         require_positive(self.shaping, "algorithm.shaping", "half_life")
         require_not_negative(self.shaping, "algorithm.shaping", "scale", "final_scale")
         require_positive(self.explorer, "algorithm.explorer", "temperature", "n_steps")
         require_share(self.explorer, "algorithm.explorer", "beta", "beta_min", "gamma")
+        require_not_negative(self.explorer, "algorithm.explorer", "anneal_frames")
+
+    @property
+    def has_bonus(self) -> bool:
+        """Whether there is any intrinsic reward."""
+        return any(node is not None for node in self.bonuses.values())
+
+    @property
+    def has_explorer(self) -> bool:
+        """Whether a second policy learns from the bonuses."""
+        return self.has_bonus and self.dual_policy
+
+    def unused(self, recurrent: bool) -> dict[str, str]:
+        """The settings that the others leave without effect, each with what it would need."""
+        explorer, sequences = self.explorer, recurrent or self.whole_episodes
+        mixers = [self.mixer, explorer.mixer if self.has_explorer else None]
+        frontier = self.has_bonus and self.sampler == "frontier"
+        conditions = {
+            "a bonus in algorithm.bonuses": (
+                self.has_bonus,
+                "weighting dual_policy model_update_ratio model_batch_size rescore_ratio shaping",
+            ),
+            "a bonus and algorithm.dual_policy=true": (
+                self.has_explorer,
+                "explorer wander gain_weight",
+            ),
+            "algorithm.dual_policy=false or algorithm.explorer.shaped=true": (
+                not self.has_explorer or explorer.shaped,
+                "shaping",
+            ),
+            "algorithm.explorer.rule=episode": (explorer.rule == "episode", "wander"),
+            "algorithm.explorer.schedule=linear": (
+                explorer.schedule == "linear",
+                "explorer.anneal_frames",
+            ),
+            "algorithm.shaping.schedule=rewarded_episodes": (
+                self.shaping.schedule == "rewarded_episodes",
+                "shaping.half_life",
+            ),
+            "a bonus and algorithm.sampler=frontier": (
+                frontier,
+                "frontier.share frontier.candidates frontier.lead"
+                + " frontier.half_life" * (self.final_n_steps is None),
+            ),
+            "algorithm.mixer=qmix": ("qmix" in mixers, "mixing_embed_dim hypernet_dim"),
+            "a recurrent model or algorithm.whole_episodes=true": (
+                sequences,
+                "td_lambda sequence_steps",
+            ),
+            "a model without memory and algorithm.whole_episodes=false": (
+                not sequences,
+                "n_steps final_n_steps",
+            ),
+        }
+        unmet = [(needs, names) for needs, (met, names) in conditions.items() if not met]
+        return {name: needs for needs, names in reversed(unmet) for name in names.split()}
 
     def make_bonuses(self, team: Team) -> dict[str, Bonus]:
         """The bonuses by name."""
         nodes = {name: node for name, node in self.bonuses.items() if node is not None}
-        return {
-            name: _build(f"algorithm.bonuses.{name}", node, team) for name, node in nodes.items()
-        }
+        return {k: build(f"algorithm.bonuses.{k}", node, Bonus, team) for k, node in nodes.items()}
 
-    def weigh(self, bonus: Bonus) -> Bonus | CausalWeighting:
+    def weigh(self, bonus: Bonus) -> Bonus | Weighting:
         """``bonus`` inside the chosen weighting. With none, its columns weigh the same."""
-        return (
-            bonus
-            if self.weighting is None
-            else _build("algorithm.weighting", self.weighting, bonus)
-        )
+        if self.weighting is None:
+            return bonus
+        return build("algorithm.weighting", self.weighting, Weighting, bonus)
 
     def mix(self, progress: float) -> dict[str, float]:
         """The weights of the bonuses that do not weigh one, after a share of the run."""

@@ -1,22 +1,29 @@
-"""Intrinsic rewards, and the ways to weight and combine them."""
+"""Intrinsic rewards, and the ways to weight and combine them. They know transitions alone."""
 
-from benchmarl_explore.bonuses.base import Bonus
+from benchmarl_explore.bonuses.base import Bonus, LearnerOutputs
 from benchmarl_explore.bonuses.causal import CausalWeighting
 from benchmarl_explore.bonuses.counts import SubspaceCount
 from benchmarl_explore.bonuses.dynamics import Cooperation, InformationGain
+from benchmarl_explore.bonuses.intrinsic import IntrinsicReward
+from benchmarl_explore.bonuses.models.ensemble import DynamicsEnsemble
 from benchmarl_explore.bonuses.novelty import FeatureNovelty
 from benchmarl_explore.bonuses.rnd import RandomDistillation
+from benchmarl_explore.bonuses.weighting import Weighting
 from benchmarl_explore.data.transitions import Team, TransitionKeys, Transitions
 
 __all__ = [
     "Bonus",
     "CausalWeighting",
     "Cooperation",
+    "DynamicsEnsemble",
     "FeatureNovelty",
     "InformationGain",
+    "IntrinsicReward",
+    "LearnerOutputs",
     "RandomDistillation",
     "SubspaceCount",
     "Team",
     "TransitionKeys",
     "Transitions",
+    "Weighting",
 ]

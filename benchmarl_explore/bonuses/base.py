@@ -1,12 +1,29 @@
 """The interface of a bonus."""
 
+from collections.abc import Collection
 from dataclasses import replace
+from typing import NamedTuple
 
 from tensordict import NestedKey, TensorDictBase
 from tensordict.nn import TensorDictModuleBase
 from torch import Tensor
 
 from benchmarl_explore.data.transitions import Team, TransitionKeys, Transitions
+from benchmarl_explore.errors import UserError
+
+DYNAMICS = ("state", "action", "action_mask", "reward", "next_state")
+USUAL = (*DYNAMICS, "observation", "next_observation", "step", "terminated")
+
+
+class LearnerOutputs(NamedTuple):
+    """What a Q-learner made of a batch of transitions, with gradients."""
+
+    values: Tensor
+    """``[batch, agents, actions]``"""
+    action: Tensor
+    """``[batch, agents]``"""
+    team_value: Tensor
+    """``[batch, 1]``, of that action, in the learner's rescaled units"""
 
 
 class Bonus(TensorDictModuleBase):
@@ -16,13 +33,20 @@ class Bonus(TensorDictModuleBase):
     ``state_dict``. Called on a TensorDict, a bonus writes its summed score to ``out_key``.
 
     Attributes:
+        reads: the fields of :class:`Transitions` that are fetched from the replay for it. Fewer
+            are quicker. ``values``, ``hidden`` and their ``next_`` fields exist only if named here.
         subspaces: for each column of the score, its name and the state features that it is
-            about. The default is one column per feature. Only causal weighting reads it.
-        cached: the score is too costly for every sampled batch, so store it in the replay.
+            about. The default is one column per feature. Only a weighting reads it.
+        cached: the score is too costly for every sampled batch, so it is stored in the replay and
+            renewed in rotation.
+        scored_once: the score is stored at collection and never renewed, as suits novelty within
+            an episode. :meth:`observe` may then return it.
         lr: the learning rate for :meth:`loss`.
     """
 
+    reads: Collection[str] = USUAL
     cached = False
+    scored_once = False
     lr = 1e-3
 
     def __init__(self, team: Team) -> None:
@@ -35,28 +59,50 @@ class Bonus(TensorDictModuleBase):
     def set_keys(self, out_key: NestedKey = "intrinsic_reward", **keys: NestedKey) -> None:
         """Choose the key to write, and any of the :class:`TransitionKeys` to read."""
         self.tensor_keys = replace(self.tensor_keys, **keys)
-        self.in_keys = self.tensor_keys.required
+        required = [name for name in DYNAMICS if name in self.reads and name != "action_mask"]
+        self.in_keys = [getattr(self.tensor_keys, name) for name in required]
         self.out_keys = [out_key]
 
-    def observe(self, batch: Transitions) -> None:
+    def observe(self, batch: Transitions) -> Tensor | None:
         """See freshly collected transitions, each exactly once. Count here and nowhere else."""
+        return None
 
     def score(self, batch: Transitions) -> Tensor:
-        """The bonus of each transition, ``[batch, columns]``. Gradients are off."""
+        """The bonus, ``[batch, columns]`` or ``[batch, agents, columns]``. It changes nothing."""
         raise NotImplementedError
 
     def loss(self, batch: Transitions) -> Tensor | None:
-        """What to minimise on a replayed batch, if the bonus learns."""
+        """What to minimise over its own parameters on a replayed batch, if the bonus learns."""
         return None
 
+    def penalty_inputs(self, batch: Transitions) -> Tensor | None:
+        """What :meth:`penalty` needs to know of replayed transitions, ``[batch, *]``."""
+        return None
+
+    def penalty(self, outputs: LearnerOutputs, inputs: Tensor | None) -> Tensor:
+        """A term to add to the TD loss of the learner that gets this bonus, ``[batch]``.
+
+        It is part of the update, so it may depend on its arguments alone.
+        """
+        raise NotImplementedError
+
     def focus(self, weights: Tensor) -> None:
-        """Hear each column's new causal weight."""
+        """Called after each causal refresh with one weight per score column, ``[columns]``."""
 
     def metrics(self) -> dict[str, float]:
         """Anything more to log after each collected batch."""
         return {}
 
+    def write(self, data: TensorDictBase, score: Tensor) -> TensorDictBase:
+        """Write the sum of a score's columns to ``data``, ``[*batch, 1 or agents]``."""
+        rows, agents = data.numel(), self.team.n_agents
+        if score.shape[:-1] not in ((rows,), (rows, agents)):
+            raise UserError(
+                f"{type(self).__name__} must score {rows} transitions as [batch, columns] or "
+                f"[batch, {agents}, columns], but gave {list(score.shape)}."
+            )
+        return data.set(self.out_keys[0], score.detach().sum(-1).float().view(*data.batch_size, -1))
+
     def forward(self, data: TensorDictBase) -> TensorDictBase:
-        """Write the sum of the score's columns, ``[*batch, 1]``."""
-        score = self.score(self.tensor_keys.read(data, self.team)).detach()
-        return data.set(self.out_keys[0], score.sum(-1).view(*data.batch_size, 1))
+        """Score the transitions in ``data``. See :meth:`write`."""
+        return self.write(data, self.score(self.tensor_keys.read(data, self.team)))

@@ -1,24 +1,23 @@
 """TMAE's causal weighting of a bonus's subspaces."""
 
+from collections import Counter
+
 import torch
-from tensordict import TensorDictBase
 from torch import Tensor
-from torchrl.envs import Transform
 
 from benchmarl_explore.bonuses.base import Bonus
+from benchmarl_explore.bonuses.models.counts import SubspaceCounts
+from benchmarl_explore.bonuses.models.reward_model import CLASSES, RewardModel, RewardSample
+from benchmarl_explore.bonuses.weighting import Weighting
 from benchmarl_explore.data.transitions import Transitions
 from benchmarl_explore.errors import require
-from benchmarl_explore.functional import actions, causal
-from benchmarl_explore.modules.counts import SubspaceCounts
-from benchmarl_explore.modules.reward_model import CLASSES, RewardModel, RewardSample
+from benchmarl_explore.functional import causal
+
+MOST_LOGGED = 256
 
 
-class CausalWeighting(Transform):
+class CausalWeighting(Weighting):
     """Sums a bonus over its subspaces, each weighted by its effect on the reward (Eqs. 5, 6).
-
-    On a TorchRL replay buffer it needs nothing else: it learns from what is written with
-    ``extend``, and adds the weighted bonus to what is sampled. It reads and writes the keys
-    chosen with the bonus's ``set_keys``.
 
     Args:
         bonus: scores each subspace.
@@ -36,7 +35,6 @@ class CausalWeighting(Transform):
             cell. The model's guesses about rare extremes then count for little.
     """
 
-    weights: Tensor
     frames: Tensor
 
     def __init__(
@@ -52,16 +50,15 @@ class CausalWeighting(Transform):
         model_steps: int = 100,
         lr: float = 3e-3,
         gains_only: bool = False,
-        typical_values: bool = False,
+        typical_values: bool = True,
     ) -> None:
-        super().__init__(in_keys=bonus.in_keys, out_keys=bonus.out_keys)
+        super().__init__(bonus)
         sizes = {"interval": interval, "states": states, "values": values, "memory": memory}
         for name, size in (
             sizes | {"hidden": hidden, "model_steps": model_steps, "lr": lr}
         ).items():
             require(size > 0, f"weighting.{name}", size, "positive")
         require(0 <= floor <= 1, "weighting.floor", floor, "between 0 and 1")
-        self.bonus = bonus
         self.interval = interval
         self.counterfactual = counterfactual
         self.floor = floor
@@ -73,35 +70,28 @@ class CausalWeighting(Transform):
         self.gains_only = gains_only
         self.sample = RewardSample(memory)
         self.model = RewardModel(bonus.team, hidden)
-        self.register_buffer("weights", causal.causal_weights(torch.zeros(len(bonus.subspaces)), 0))
         self.register_buffer("frames", torch.zeros((), dtype=torch.long))
-        self._news: dict[str, float] = {}
+        self._logs: dict[str, float] = {}
 
-    def named_weights(self) -> dict[str, float]:
-        """The weight of each subspace. They sum to one."""
-        return dict(zip(self.bonus.subspaces, self.weights.tolist(), strict=True))
-
-    @torch.no_grad()
-    def observe(self, batch: Transitions) -> None:
-        """Show freshly collected transitions to the bonus and the reward model."""
-        self.bonus.observe(batch)
+    def update(self, batch: Transitions) -> None:
+        """Add to the reward model's sample, and refresh the weights when it is time."""
         self.model.inputs.update(batch.state)
         self.sample.add(
             batch._replace(reward=batch.reward.clamp(min=0)) if self.gains_only else batch
         )
         before = int(self.frames)
         self.frames += len(batch.reward)
-        self._news = {}
+        self._logs = {}
         if before == 0 or int(self.frames) // self.interval > before // self.interval:
             self.refresh()
 
     @torch.no_grad()
     def refresh(self) -> None:
         """Train the reward model and estimate the weights again."""
-        rows = self.sample.rows
+        rows = self.sample.compact()
         classes = causal.reward_classes(rows["reward"], CLASSES)
         if classes.any():  # While all rewards are equal, nothing has any effect.
-            self._news["loss_reward_model"] = self.model.fit(
+            self._logs["loss_reward_model"] = self.model.fit(
                 rows, classes, self.model_steps, self.lr
             )
             # Rare classes get their share of the states, and then their true weight.
@@ -110,16 +100,18 @@ class CausalWeighting(Transform):
             share = rows["mass"][index] / chance[index]
             action = rows["action"][index]
             if self.counterfactual:
-                action = actions.uniform(rows["action_mask"][index])
+                mask = rows["action_mask"][index] if "action_mask" in rows else None
+                action = self.bonus.team.actions.sample(action, mask)
             state, share = rows["state"][index], (share / share.sum()).float()
-            effects = self.effects(state, action, share, self._settings(state))
+            effects = self.effects(state, action, share, self._settings(state, rows["state"]))
             self.weights.copy_(causal.causal_weights(effects, self.floor))
             self.bonus.focus(self.weights)
-        self._news |= {f"causal_weight/{name}": w for name, w in self.named_weights().items()}
+        strongest = Counter(self.named_weights()).most_common(MOST_LOGGED)
+        self._logs |= {f"causal_weight/{name}": weight for name, weight in strongest}
 
-    def _settings(self, drawn: Tensor) -> list[Tensor]:
-        """For each subspace, values that were seen: in ``drawn``, or one from each cell."""
-        states, subspaces = self.sample.rows["state"], list(self.bonus.subspaces.values())
+    def _settings(self, drawn: Tensor, states: Tensor) -> list[Tensor]:
+        """For each subspace, values that were seen: in ``drawn``, or one in each cell of all."""
+        subspaces = list(self.bonus.subspaces.values())
         if self.typical_values:
             return [drawn[: self.values, features] for features in subspaces]
         cells = SubspaceCounts(subspaces, states.shape[-1], max(self.values, 3)).to(states.device)
@@ -135,7 +127,7 @@ class CausalWeighting(Transform):
 
         Args:
             state: a sample of states, ``[batch, features]``.
-            action: the joint action to assume in each, ``[batch, agents]``.
+            action: the joint action to assume in each, ``[batch, agents, *]``.
             share: the probability that each stands for, ``[batch]``.
             settings: for each subspace, the values to set it to, ``[values, its features]``.
         """
@@ -150,20 +142,6 @@ class CausalWeighting(Transform):
                 effects[index] = causal.average_causal_effect(intervened, baseline)
         return effects
 
-    def score(self, batch: Transitions) -> Tensor:
-        """Each subspace's weighted bonus, ``[batch, subspaces]``."""
-        return self.bonus.score(batch) * self.weights
-
     def metrics(self) -> dict[str, float]:
         """The bonus's metrics and, if the last batch brought new ones, the weights."""
-        return self.bonus.metrics() | self._news
-
-    def _inv_call(self, data: TensorDictBase) -> TensorDictBase:
-        self.observe(self.bonus.tensor_keys.read(data, self.bonus.team))
-        return data
-
-    @torch.no_grad()
-    def forward(self, data: TensorDictBase) -> TensorDictBase:
-        """Write the weighted sum (Eq. 6), ``[*batch, 1]``."""
-        score = self.score(self.bonus.tensor_keys.read(data, self.bonus.team))
-        return data.set(self.bonus.out_keys[0], score.sum(-1).view(*data.batch_size, 1))
+        return self.bonus.metrics() | self._logs

@@ -7,10 +7,10 @@ from itertools import combinations
 from torch import Tensor
 
 from benchmarl_explore.bonuses.base import Bonus
+from benchmarl_explore.bonuses.models.counts import SubspaceCounts
 from benchmarl_explore.data.transitions import Team, Transitions
 from benchmarl_explore.errors import require, unknown
 from benchmarl_explore.functional.causal import count_bonus
-from benchmarl_explore.modules.counts import SubspaceCounts
 
 FEW_FEATURES = 12
 MAX_PAIRED_FEATURES = 64
@@ -62,6 +62,8 @@ class SubspaceCount(Bonus):
         subspaces: see :func:`decompose`.
         bins: the most cells along one feature.
     """
+
+    reads = ("next_state",)
 
     def __init__(self, team: Team, subspaces: Decomposition = "auto", bins: int = 32) -> None:
         super().__init__(team)

@@ -1,15 +1,17 @@
 """EECE's bonuses, both read from one ensemble of dynamics models."""
 
 import torch
+from tensordict import TensorDict
 from torch import Tensor
 
-from benchmarl_explore.bonuses.base import Bonus
+from benchmarl_explore.bonuses.base import DYNAMICS, Bonus
+from benchmarl_explore.bonuses.models.ensemble import DynamicsEnsemble
+from benchmarl_explore.data.normalizers import MovingMoments
 from benchmarl_explore.data.transitions import Team, Transitions
 from benchmarl_explore.functional import information
-from benchmarl_explore.modules.ensemble import DynamicsEnsemble
-from benchmarl_explore.modules.normalizers import MovingMoments
 
 COUNTERFACTUALS_AT_ONCE = 1024
+INFLUENCE_SAMPLE = 64
 
 
 class EnsembleBonus(Bonus):
@@ -17,10 +19,12 @@ class EnsembleBonus(Bonus):
 
     Args:
         team: the team's sizes.
-        ensemble: the models. The default has the paper's sizes for SMAC.
+        ensemble: the models. The default is that of ``algorithm=eece``.
         noise: the variance of the process noise, as a share of each target's variance.
         trains: whether this bonus trains the ensemble. Of those that share one, one should.
     """
+
+    reads = DYNAMICS
 
     def __init__(
         self,
@@ -50,8 +54,9 @@ class InformationGain(EnsembleBonus):
 
     def score(self, batch: Transitions) -> Tensor:
         """``[batch, features + 1]``."""
-        _, variance = self.ensemble.module(batch.state, batch.action)
-        return information.information_gain(variance, self.noise)
+        inputs = dict(zip(self.ensemble.in_keys, (batch.state, batch.action), strict=True))
+        predicted = self.ensemble(TensorDict(inputs, [len(batch.state)]))
+        return information.information_gain(predicted[self.ensemble.out_keys[1]], self.noise)
 
 
 class Cooperation(EnsembleBonus):
@@ -74,7 +79,13 @@ class Cooperation(EnsembleBonus):
         super().__init__(team, ensemble, noise, trains)
         self.task_weight = task_weight
         self.cached = cached
-        self.influences = MovingMoments((team.n_agents,))
+        self.influences = MovingMoments((team.n_agents,), horizon=4 * INFLUENCE_SAMPLE)
+
+    def observe(self, batch: Transitions) -> None:
+        """Also follow the spread of each agent's influence, on a sample of ``batch``."""
+        super().observe(batch)
+        rows = torch.randperm(batch.size, device=batch.state.device)[:INFLUENCE_SAMPLE]
+        self.influences.update(self.influence(batch.select(rows))[0].sum(-1))
 
     @torch.no_grad()
     def influence(self, batch: Transitions) -> tuple[Tensor, Tensor]:
@@ -84,12 +95,13 @@ class Cooperation(EnsembleBonus):
             The terms of Eq. 8, ``[batch, agents, features]``, and the counterfactual reward in
             standardised units, ``[batch, agents]``.
         """
-        size = max(COUNTERFACTUALS_AT_ONCE // (self.team.n_agents * self.team.n_actions), 1)
-        parts = []
-        for state, action, mask in zip(*(field.split(size) for field in batch[:3]), strict=True):
-            wanted = mask & (mask.sum(-1, keepdim=True) > 1)  # No choice, no influence.
-            mean, variance = self.ensemble.module.counterfactuals(state, action, wanted)
-            divergence, shift = information.influence(mean, variance, action, mask, self.noise)
+        options = self.team.actions.alternatives(batch.action, batch.action_mask)
+        size = max(COUNTERFACTUALS_AT_ONCE // options[1].shape[1:].numel(), 1)
+        fields, parts = (field.split(size) for field in (batch.state, batch.action, *options)), []
+        for state, action, others, legal, taken in zip(*fields, strict=True):
+            wanted = legal & (legal.sum(-1, keepdim=True) > 1)  # No choice, no influence.
+            mean, variance = self.ensemble.module.counterfactuals(state, action, others, wanted)
+            divergence, shift = information.influence(mean, variance, taken, legal, self.noise)
             parts.append((divergence[..., :-1], shift[..., -1].clone()))
         divergence, shift = map(torch.cat, zip(*parts, strict=True))
         return divergence, shift
@@ -97,8 +109,7 @@ class Cooperation(EnsembleBonus):
     def score(self, batch: Transitions) -> Tensor:
         """``[batch, features + 1]``, each agent's influence in units of its recent spread."""
         divergence, reward = self.influence(batch)
-        self.influences.update(divergence.sum(-1))
-        spread = self.influences.std
+        spread = torch.where(self.influences.weight > 0, self.influences.std, 1)
         # Without the floor, the model's error on an agent with no influence would be blown up.
         spread = torch.maximum(spread, 0.25 * spread.max())
         team = (divergence / spread.unsqueeze(-1)).sum(1)

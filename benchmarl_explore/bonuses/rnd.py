@@ -4,8 +4,8 @@ from torch import Tensor, nn
 from torchrl.modules import MLP
 
 from benchmarl_explore.bonuses.base import Bonus
+from benchmarl_explore.data.normalizers import Standardizer
 from benchmarl_explore.data.transitions import Team, Transitions
-from benchmarl_explore.modules.normalizers import Standardizer
 
 
 class RandomDistillation(Bonus):
@@ -16,6 +16,8 @@ class RandomDistillation(Bonus):
         hidden: the width of both networks' two hidden layers.
         outputs: the size of the imitated embedding.
     """
+
+    reads = ("next_state",)
 
     def __init__(self, team: Team, hidden: int = 128, outputs: int = 32) -> None:
         super().__init__(team)

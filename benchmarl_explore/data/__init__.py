@@ -1,1 +1,1 @@
-"""What a team sees and does, as bare tensors, and the replay that stores it."""
+"""What a team sees and does, as bare tensors, and running statistics of it."""

@@ -2,11 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
-from tensordict import NestedKey, TensorDictBase
+from tensordict import NestedKey, TensorDict, TensorDictBase
 from torch import Tensor
+
+from benchmarl_explore.data.actions import ActionSpace, Discrete
+
+ABSENT: Any = None
 
 
 @dataclass(frozen=True)
@@ -15,61 +19,113 @@ class Team:
 
     Args:
         n_agents: agents in the group.
-        n_actions: actions of each agent.
+        n_actions: the actions of each agent or, if an action has several heads, of each head.
         features: a name for each entry of the state that bonuses see.
+        observation_size: the entries of one agent's flattened observation.
+        actions: one agent's action space. The default is ``Discrete(n_actions)``.
+        hidden_size: the entries of one agent's recurrent state.
     """
 
     n_agents: int
     n_actions: int
     features: Sequence[str]
+    observation_size: int = 0
+    actions: ActionSpace = ABSENT
+    hidden_size: int = 0
+
+    def __post_init__(self) -> None:
+        if self.actions is None:
+            object.__setattr__(self, "actions", Discrete(self.n_actions))
 
 
 class Transitions(NamedTuple):
-    """A flat batch of team transitions, in the task's own units."""
+    """A flat batch of team transitions, in the task's units. A field that is not read is None."""
 
-    state: Tensor
+    state: Tensor = ABSENT
     """``[batch, features]``"""
-    action: Tensor
-    """``[batch, agents]``, integers"""
-    action_mask: Tensor
-    """``[batch, agents, actions]``, true where legal"""
-    reward: Tensor
+    action: Tensor = ABSENT
+    """``[batch, agents]`` integers, or ``[batch, agents, dimensions]`` floats"""
+    action_mask: Tensor = ABSENT
+    """``[batch, agents, actions]``, true where legal. Only for one discrete choice."""
+    reward: Tensor = ABSENT
     """``[batch]``"""
-    next_state: Tensor
-    """``[batch, features]``"""
+    next_state: Tensor = ABSENT
+    observation: Tensor = ABSENT
+    """``[batch, agents, observation_size]``"""
+    next_observation: Tensor = ABSENT
+    step: Tensor = ABSENT
+    """``[batch]``, the steps played before this one in its episode"""
+    terminated: Tensor = ABSENT
+    """``[batch]``, whether the task itself ended here"""
+    done: Tensor = ABSENT
+    """``[batch]``, whether the episode ended here for any reason. Only in ``observe``."""
+    environment: Tensor = ABSENT
+    """``[batch]``, which environment played it. Only in ``observe``, where each is in order."""
+    values: Tensor = ABSENT
+    """``[batch, agents, heads * actions]``, the agents' action values when they acted"""
+    next_values: Tensor = ABSENT
+    hidden: Tensor = ABSENT
+    """``[batch, agents, hidden_size]``, their recurrent states before they observed"""
+    next_hidden: Tensor = ABSENT
+
+    def present(self) -> dict[str, Tensor]:
+        """The fields that are not None."""
+        return {name: field for name, field in self._asdict().items() if field is not None}
+
+    @property
+    def size(self) -> int:
+        """The number of transitions."""
+        return len(next(iter(self.present().values())))
 
     def select(self, rows: Tensor | slice) -> "Transitions":
         """Some rows of the batch."""
-        return Transitions(*(field[rows] for field in self))
+        return Transitions(**{name: field[rows] for name, field in self.present().items()})
 
 
 @dataclass(frozen=True)
 class TransitionKeys:
-    """Where a TensorDict holds each part of a transition. The mask may be absent."""
+    """Where a TensorDict holds each field of :class:`Transitions`."""
 
     state: NestedKey = "state"
     action: NestedKey = ("agents", "action")
     action_mask: NestedKey = ("agents", "action_mask")
     reward: NestedKey = ("next", "reward")
     next_state: NestedKey = ("next", "state")
-
-    @property
-    def required(self) -> list[NestedKey]:
-        """The keys that must be present."""
-        return [self.state, self.action, self.reward, self.next_state]
+    observation: NestedKey = ("agents", "observation")
+    next_observation: NestedKey = ("next", "agents", "observation")
+    step: NestedKey = "step_count"
+    terminated: NestedKey = ("next", "terminated")
+    done: NestedKey = ("next", "done")
+    environment: NestedKey = "environment"
+    values: NestedKey = ("agents", "action_value")
+    next_values: NestedKey = ("next", "agents", "action_value")
+    hidden: NestedKey = ("agents", "hidden")
+    next_hidden: NestedKey = ("next", "agents", "hidden")
 
     def read(self, data: TensorDictBase, team: Team) -> Transitions:
-        """Flatten ``data`` into transitions. Rewards given per agent are averaged."""
-        rows = data.numel()
-        action = data[self.action].reshape(rows, team.n_agents)
-        shape = (rows, team.n_agents, team.n_actions)
-        mask = data.get(self.action_mask, None)
-        return Transitions(
-            data[self.state].reshape(rows, len(team.features)).float(),
-            action.long(),
-            action.new_ones(shape, dtype=torch.bool)
-            if mask is None
-            else mask.reshape(shape).bool(),
-            data[self.reward].reshape(rows, -1).float().mean(-1),
-            data[self.next_state].reshape(rows, len(team.features)).float(),
-        )
+        """Flatten what ``data`` holds into transitions. Rewards given per agent are averaged."""
+        rows, fields = data.numel(), {}
+        for name, key in vars(self).items():
+            if (value := data.get(key, None)) is None:
+                continue
+            if name == "reward":
+                fields[name] = value.reshape(rows, -1).float().mean(-1)
+            elif name.endswith("state"):
+                fields[name] = value.reshape(rows, len(team.features)).float()
+            elif name in ("step", "terminated", "done", "environment"):
+                fields[name] = value.reshape(rows)
+            else:
+                value = value.reshape(rows, team.n_agents, value.numel() // (rows * team.n_agents))
+                if name == "action" and not value.is_floating_point():
+                    fields[name] = value.squeeze(-1).long()
+                else:
+                    fields[name] = value.bool() if name == "action_mask" else value.float()
+        if isinstance(team.actions, Discrete) and "action" in fields:
+            legal = fields["action"].new_ones((), dtype=torch.bool)
+            fields.setdefault("action_mask", legal.expand(rows, team.n_agents, team.n_actions))
+        return Transitions(**fields)
+
+    def write(self, batch: Transitions) -> TensorDictBase:
+        """The inverse of :meth:`read`."""
+        fields = {getattr(self, name): field for name, field in batch.present().items()}
+        return TensorDict(fields, [batch.size])

@@ -112,9 +112,9 @@ def load(path: Path, mapped: bool = False) -> dict[str, Any]:
         raise UserError(
             f"The checkpoint {path} is corrupt ({reason}). Move it away to use the one before it."
         ) from error
-    if not isinstance(state, dict) or state.get("format") != FORMAT:
+    if not isinstance(state, dict) or state.get("format") not in range(1, FORMAT + 1):
         raise UserError(
-            f"{path} is not a checkpoint of format {FORMAT}. "
+            f"{path} is not a checkpoint of format {FORMAT} or earlier. "
             "One of stock BenchMARL's resumes with `python -m benchmarl.resume`."
         )
     return _map_tensors(torch.clone, state, REPLAY_KEYS) if mapped else state

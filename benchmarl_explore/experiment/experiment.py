@@ -21,6 +21,7 @@ from torchrl import set_auto_unwrap_transformed_env
 from torchrl.envs import EnvBase, ExplorationType, set_exploration_type
 
 from benchmarl_explore import run_folder
+from benchmarl_explore.algorithms import QmixPlusConfig
 from benchmarl_explore.errors import UserError, require
 from benchmarl_explore.experiment import (
     checkpoints,
@@ -38,6 +39,7 @@ from benchmarl_explore.experiment.collector import Collector, Policy, on_device
 from benchmarl_explore.experiment.logs import make_logger
 from benchmarl_explore.experiment.progress import Progress
 from benchmarl_explore.experiment.run_directory import RunDirectory
+from benchmarl_explore.experiment.warm_start import warm_start
 from benchmarl_explore.metrics import ExplorationMetrics
 from benchmarl_explore.tasks import extend
 
@@ -79,6 +81,11 @@ class ExploreExperiment(Experiment):
         read_only: bool = False,
     ) -> None:
         task = extend(task.get_task() if isinstance(task, Task) else task)
+        if isinstance(algorithm_config, QmixPlusConfig):
+            if not task.supports_discrete_actions():
+                algorithm_config = replace(algorithm_config, continuous_actions=True)
+            if folder is None and config.restore_file is None:
+                algorithm_config.refuse_unused(bool(model_config.is_rnn))
         validation.check_settings(config, algorithm_config, task)
         require(0 <= seed < 2**32, "seed", seed, "between 0 and 2**32")
         require(threads is None or threads > 0, "threads", threads, "positive")
@@ -127,11 +134,10 @@ class ExploreExperiment(Experiment):
         seed_everything(self.seed)  # Building the test environment may have drawn numbers.
         with validation.building(f"{self.algorithm_name} with the {self.model_name} model"):
             self._setup_algorithm()
-        self.rounds = {} if self.directory.read_only else training.fast_rounds(self)
         self._setup_collector()
         if self.init_from is not None and self.config.restore_file is None:
             source = checkpoints.latest(run_folder.find_run(self.init_from))
-            state.warm_start(self, checkpoints.load(source, mapped=True))
+            warm_start(self, checkpoints.load(source, mapped=True))
         self.directory.claim(self.on_policy)
         self._setup_logger()
         self._on_setup()
@@ -289,9 +295,7 @@ class ExploreExperiment(Experiment):
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         """Take the state of :meth:`state_dict`."""
-        state.restore_policy(self, state_dict)
-        if not self.directory.read_only:
-            state.restore_training(self, state_dict)
+        state.restore(self, state_dict, policy_only=self.directory.read_only)
         self._random = state_dict["random"]
         self._on_load_state_dict(state_dict)
 

@@ -1,6 +1,5 @@
 """Lets a run's explorer play on its own, to see what it has learnt."""
 
-from copy import copy
 from typing import Any
 
 from tensordict import TensorDictBase
@@ -9,23 +8,16 @@ from torchrl.envs import ExplorationType, TensorDictPrimer, TransformedEnv, set_
 from benchmarl_explore.errors import UserError
 from benchmarl_explore.experiment.collector import on_device
 from benchmarl_explore.experiment.experiment import ExploreExperiment
-from benchmarl_explore.functional.schedules import Annealed
-from benchmarl_explore.modules.explorers import Explorer
 
 
 def play_explorer(
     experiment: ExploreExperiment, seed: int, frames: list[Any] | None = None
 ) -> list[TensorDictBase]:
     """As :meth:`ExploreExperiment.play`, with the explorer acting at every step."""
-    policies = [copy(policy) for policy in experiment.group_policies.values()]
-    for policy in policies:
-        if (own := getattr(policy, "explorer", None)) is None:
-            raise UserError(f"{experiment.algorithm_name} has no explorer.")
-        policy._modules = {
-            **policy._modules,
-            "explorer": Explorer(own.agents, Annealed(1, 1, 0), own.temperature),
-        }
-        policy.random_frames = 0
+    policies = list(experiment.group_policies.values())
+    if any(getattr(policy, "explorer", None) is None for policy in policies):
+        raise UserError(f"{experiment.algorithm_name} has no explorer.")
+    policies = [policy.explorer_alone() for policy in policies]
 
     def act(data: TensorDictBase) -> TensorDictBase:
         with set_exploration_type(ExplorationType.RANDOM):

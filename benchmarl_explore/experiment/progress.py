@@ -1,9 +1,13 @@
 """What a run shows in the terminal."""
 
+import logging
 import sys
 from collections.abc import Collection, Mapping
+from typing import Any
 
 from tqdm import tqdm
+
+from benchmarl_explore.objectives import compilation
 
 
 def describe(latest: Mapping[str, float], groups: Collection[str], phase: str) -> str:
@@ -36,6 +40,20 @@ class Progress(tqdm):
             bar_format="{desc} {n_fmt}/{total_fmt} |{bar}| {remaining} left, "
             "{rate_noinv_fmt}{postfix}",
         )
+
+    def __enter__(self) -> "Progress":
+        compilation.logger.setLevel(logging.INFO)
+        compilation.logger.addFilter(self._show_record)
+        return self
+
+    def __exit__(self, *error: Any) -> None:
+        compilation.logger.removeFilter(self._show_record)
+        self.close()
+
+    def _show_record(self, record: logging.LogRecord) -> bool:
+        """Say in the bar, and nowhere else, what the run is waiting for."""
+        self.set_postfix_str(record.getMessage())
+        return False
 
     def show(self, frames: int, latest: Mapping[str, float], groups: Collection[str]) -> None:
         """Move to ``frames``."""

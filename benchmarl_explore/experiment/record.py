@@ -6,6 +6,7 @@ import shutil
 import subprocess
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import fields, is_dataclass
+from functools import cache
 from importlib import import_module
 from importlib.metadata import distributions
 from pathlib import Path, PurePath
@@ -14,10 +15,19 @@ from typing import Any
 import torch
 from benchmarl.environments import TaskClass, task_config_registry
 
-from benchmarl_explore.bonuses import Bonus, CausalWeighting
+from benchmarl_explore import schedules
+from benchmarl_explore.acting import ExplorerRule
+from benchmarl_explore.algorithms import SCHEMAS
+from benchmarl_explore.bonuses import Bonus, Weighting
 from benchmarl_explore.errors import UserError, unknown
+from benchmarl_explore.networks import Mixer
+from benchmarl_explore.networks.units import UnitsConfig
+from benchmarl_explore.replay import Sampler
+from benchmarl_explore.tasks import extend
 
 TRUSTED = ("benchmarl", "benchmarl_explore", "torch.nn", "torch_geometric.nn")
+SCHEDULES = (schedules.Linear, schedules.RewardedEpisodes, schedules.Shortfall)
+PARTS = (Bonus, Weighting, Mixer, Sampler, ExplorerRule, *SCHEDULES)
 PACKAGES = [
     "benchmarl-explore",
     "benchmarl",
@@ -58,8 +68,24 @@ def versions() -> dict[str, str]:
     return {"python": platform.python_version(), **found}
 
 
+@cache
+def stable_names() -> dict[str, type]:
+    """Our classes by the names that records use, which do not depend on where the classes are."""
+    names: dict[str, type] = {f"algorithm/{name}": kind for name, kind in SCHEMAS.items()}
+    for key, member in task_config_registry.items():
+        name = "task/" + (key if key.startswith("custom/") else key.split("/")[0])
+        if name not in names and _is_ours(kind := type(extend(member.get_task({})))):
+            names[name] = kind
+    return names | {"model/units": UnitsConfig}
+
+
+def _is_ours(kind: type) -> bool:
+    return _within(kind.__module__, ["benchmarl_explore"])
+
+
 def _path(kind: type) -> str:
-    return f"{kind.__module__}.{kind.__qualname__}"
+    stable = (name for name, known in stable_names().items() if known is kind)
+    return next(stable, f"{kind.__module__}.{kind.__qualname__}")
 
 
 def encode(value: Any) -> Any:
@@ -69,8 +95,9 @@ def encode(value: Any) -> Any:
     if isinstance(value, TaskClass):
         return {"_task_": _path(type(value)), "name": value.name, "config": encode(value.config)}
     if is_dataclass(value):
-        own = {field.name: encode(getattr(value, field.name)) for field in fields(value)}
-        return {"_class_": _path(type(value)), **own}
+        entries = {field.name: encode(getattr(value, field.name)) for field in fields(value)}
+        plain = _is_ours(type(value)) and type(value) not in stable_names().values()
+        return entries if plain else {"_class_": _path(type(value)), **entries}
     if isinstance(value, Mapping):
         return {key: encode(item) for key, item in value.items()}
     if value is None or type(value) in (bool, int, float, str):
@@ -102,6 +129,8 @@ class Decoder:
         return UserError(f"This run uses the code {name}. If you trust it, add `--trust {module}`.")
 
     def _find(self, path: str, bases: type | tuple[type, ...]) -> Any:
+        if path in stable_names() and issubclass(stable_names()[path], bases):
+            return stable_names()[path]
         module, _, name = path.rpartition(".")
         if not _within(module, (*TRUSTED, *self.trust)):
             raise self._refuse(path, module)
@@ -110,19 +139,19 @@ class Decoder:
         except (ImportError, AttributeError) as error:
             raise UserError(f"This run needs {path}: {error}.") from error
         # A trusted module also exposes whatever it imports, so look at the object itself.
-        own = (
+        shipped = (
             isinstance(found, type)
             and issubclass(found, bases)
             and _within(found.__module__, TRUSTED)
         )
-        if not own and not _within(module, self.trust):
+        if not shipped and not _within(module, self.trust):
             raise self._refuse(path, module)
         return found
 
     def _task(self, path: str, name: str, config: dict[str, Any]) -> TaskClass:
         task = self._find(path, TaskClass)(name, config)
         key = f"{task.env_name()}/{name.lower()}"
-        if _within(path, TRUSTED) and key not in task_config_registry:
+        if _within(type(task).__module__, TRUSTED) and key not in task_config_registry:
             raise unknown("task", key, task_config_registry)
         self.check(config)
         return task
@@ -134,7 +163,7 @@ class Decoder:
             if isinstance(item, dict | list):
                 self.check(item)
             elif key == "_target_":
-                self._find(str(item), (Bonus, CausalWeighting))
+                self._find(str(item), PARTS)
             elif item and str(key).endswith("_class"):
                 self._find(str(item), torch.nn.Module)
             elif (
@@ -150,21 +179,21 @@ class Decoder:
             return [self(item) for item in value]
         if not isinstance(value, dict):
             return value
-        own = {key: self(item) for key, item in value.items()}
-        if "_unsaved_" in own:
+        entries = {key: self(item) for key, item in value.items()}
+        if "_unsaved_" in entries:
             raise UserError(
-                f"The run's config held {own['_unsaved_']}, which text cannot. Build the "
+                f"The run's config held {entries['_unsaved_']}, which text cannot. Build the "
                 "experiment in Python again, with `restore_file` set to a checkpoint."
             )
-        if "_type_" in own:
-            return self._find(own["_type_"], torch.nn.Module)
-        if "_task_" in own:
-            return self._task(own["_task_"], own["name"], own["config"])
-        if "_class_" in own:
-            path = own.pop("_class_")
+        if "_type_" in entries:
+            return self._find(entries["_type_"], torch.nn.Module)
+        if "_task_" in entries:
+            return self._task(entries["_task_"], entries["name"], entries["config"])
+        if "_class_" in entries:
+            path = entries.pop("_class_")
             if not is_dataclass(kind := self._find(path, object)) or not isinstance(kind, type):
                 raise UserError(f"{path} is not a config class.")
-            return kind(**own)
-        if "_target_" in own:
-            self.check(own)
-        return own
+            return kind(**entries)
+        if "_target_" in entries:
+            self.check(entries)
+        return entries

@@ -126,6 +126,7 @@ class RunDirectory:
             "name": self.name,
             "algorithm": experiment.algorithm_name,
             "task": f"{experiment.environment_name}/{experiment.task_name}",
+            "compiled": getattr(experiment.algorithm, "compiled", False),
             "versions": versions if current in versions else [*versions, current],
             "experiment": record.encode(arguments),
         }

@@ -6,7 +6,7 @@ import torch
 from tensordict import LazyStackedTensorDict, TensorDict, TensorDictBase
 from torchrl.data import ReplayBuffer
 
-from benchmarl_explore.data.replay import TeamReplay
+from benchmarl_explore.replay import Replay
 
 PIECE_BYTES = 2**24
 
@@ -31,9 +31,9 @@ def unpack(packed: dict[str, Any]) -> TensorDictBase:
     return TensorDict(values, packed["shape"])
 
 
-def buffer_state(buffer: TeamReplay | ReplayBuffer) -> dict[str, Any]:
+def buffer_state(buffer: Replay | ReplayBuffer) -> dict[str, Any]:
     """What a non-empty buffer holds, without the room that it has not used."""
-    if isinstance(buffer, TeamReplay):
+    if isinstance(buffer, Replay):
         return buffer.state_dict()
     return {
         "rows": pack(buffer.storage[: len(buffer)]),
@@ -42,9 +42,9 @@ def buffer_state(buffer: TeamReplay | ReplayBuffer) -> dict[str, Any]:
     }
 
 
-def load_buffer(buffer: TeamReplay | ReplayBuffer, state: dict[str, Any]) -> None:
+def load_buffer(buffer: Replay | ReplayBuffer, state: dict[str, Any]) -> None:
     """Fill an empty buffer from :func:`buffer_state`."""
-    if isinstance(buffer, TeamReplay):
+    if isinstance(buffer, Replay):
         buffer.load_state_dict(state)
         return
     rows = unpack(state["rows"])

@@ -16,7 +16,7 @@ from tensordict.nn import TensorDictSequential
 
 from benchmarl_explore.algorithms import TeamLearner
 from benchmarl_explore.experiment.finite import check_finite
-from benchmarl_explore.objectives.rounds import Rounds
+from benchmarl_explore.objectives.trainer import Trainer
 
 
 @contextmanager
@@ -40,16 +40,6 @@ def round_batch_up(config: ExperimentConfig, on_policy: bool) -> None:
     envs = config.n_envs_per_worker(on_policy)
     frames = math.ceil(config.collected_frames_per_batch(on_policy) / envs) * envs
     setattr(config, f"{'on' if on_policy else 'off'}_policy_collected_frames_per_batch", frames)
-
-
-def fast_rounds(experiment: Any) -> dict[str, Rounds]:
-    """For our algorithms, each group's trainer. Its optimisers replace BenchMARL's."""
-    if not isinstance(experiment.algorithm, TeamLearner):
-        return {}
-    rounds = {group: experiment.algorithm.get_rounds(group) for group in experiment.group_map}
-    for group, own in rounds.items():
-        experiment.optimizers[group] = {step.loss.out_keys[0]: step.optimizer for step in own.steps}
-    return rounds
 
 
 def collect_and_learn(experiment: Any) -> dict[str, float]:
@@ -95,12 +85,12 @@ def _learn(experiment: Any, group: str, batch: TensorDictBase, share: float) -> 
         config.train_batch_size(on_policy) / config.train_minibatch_size(on_policy)
     )
     updates = math.ceil(share * config.n_optimizer_steps(on_policy) * minibatches)
-    if group in experiment.rounds:
+    if isinstance(trainer := experiment.losses[group], Trainer):
         hooked = any(
             type(c).on_train_step is not Callback.on_train_step for c in experiment.callbacks
         )
         hook = partial(experiment._on_train_step, group=group) if hooked else None
-        losses = experiment.rounds[group](updates, hook)
+        losses = trainer.run_updates(updates, hook)
     else:
         losses = torch.stack([experiment._optimizer_loop(group) for _ in range(updates)])
     watched = [key for key in losses.keys() if key.startswith(("loss", "grad_norm"))]

@@ -58,8 +58,10 @@ def influence(
         reward, the second term of Eq. 25). Both are ``[*, agents, features]``.
     """
     index = action[..., None, None].expand(*action.shape, 1, mean.shape[-1])
-    own_mean = mean.gather(-2, index).squeeze(-2)
-    own_variance = variance.gather(-2, index).squeeze(-2)
+    taken_mean = mean.gather(-2, index).squeeze(-2)
+    taken_variance = variance.gather(-2, index).squeeze(-2)
     pooled_mean, pooled_variance = marginal_moments(mean, variance, mask)
-    divergence = gaussian_kl(own_mean, own_variance + noise, pooled_mean, pooled_variance + noise)
-    return divergence, own_mean - pooled_mean
+    divergence = gaussian_kl(
+        taken_mean, taken_variance + noise, pooled_mean, pooled_variance + noise
+    )
+    return divergence, taken_mean - pooled_mean

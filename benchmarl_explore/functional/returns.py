@@ -3,6 +3,8 @@
 import torch
 from torch import Tensor
 
+from benchmarl_explore.functional.recurrent import scan
+
 
 def n_step_transition(
     reward: Tensor, terminated: Tensor, valid: Tensor, gamma: float
@@ -13,18 +15,18 @@ def n_step_transition(
     cuts short still bootstraps; only termination zeroes the discount.
 
     Args:
-        reward: ``[batch, steps]``.
+        reward: ``[batch, steps, rewards]``.
         terminated: whether each step ended the task, ``[batch, steps]``.
         valid: whether each row starts a transition, ``[batch, steps]``.
         gamma: the discount factor.
 
     Returns:
-        ``total``, ``discount`` and ``length``, each ``[batch]``.
+        ``total``, ``[batch, rewards]``, then ``discount`` and ``length``, each ``[batch]``.
     """
     live = valid.cummin(-1).values
     length = live.sum(-1)
-    powers = gamma ** torch.arange(reward.shape[-1], device=reward.device)
-    total = (reward * live * powers).sum(-1)
+    powers = gamma ** torch.arange(reward.shape[1], device=reward.device)
+    total = (reward * (live * powers).unsqueeze(-1)).sum(1)
     return total, gamma**length * ~(terminated & live).any(-1), length
 
 
@@ -37,20 +39,24 @@ def lambda_returns(
     may hold several episodes.
 
     Args:
-        reward: ``[batch, steps]``.
+        reward: ``[batch, steps, rewards]``.
         discount: gamma, or zero at termination, ``[batch, steps]``.
-        next_value: the value of the state that each step reaches, ``[batch, steps]``.
+        next_value: the value of the state that each step reaches, in the shape of ``reward``.
         valid: whether each row starts a transition, ``[batch, steps]``.
         td_lambda: 0 gives one-step targets and 1 gives Monte Carlo returns.
     """
+    discount = discount.unsqueeze(-1)
     if reward.shape[1] == 1:
         return torch.addcmul(reward, discount, next_value)
-    carry = td_lambda * discount * torch.nn.functional.pad(valid[:, 1:], (0, 1))
-    own = reward + (discount - carry) * next_value
-    targets = [torch.zeros_like(own[:, 0])]
-    for own_t, carry_t in zip(own.unbind(1)[::-1], carry.unbind(1)[::-1], strict=True):
-        targets.append(torch.addcmul(own_t, carry_t, targets[-1]))
-    return torch.stack(targets[:0:-1], 1)
+    goes_on = torch.cat([valid[:, 1:], torch.zeros_like(valid[:, :1])], 1).unsqueeze(-1)
+    decay = td_lambda * discount * goes_on
+    direct = reward + (discount - decay) * next_value
+
+    def step(later: Tensor, direct: Tensor, decay: Tensor) -> tuple[Tensor, Tensor]:
+        return (target := torch.addcmul(direct, decay, later)), target
+
+    backwards = [sequence.transpose(0, 1).flip(0) for sequence in (direct, decay)]
+    return scan(step, direct.new_zeros(direct[:, 0].shape), backwards).flip(0).transpose(0, 1)
 
 
 def episode_sums(values: Tensor, first: Tensor, carried: Tensor) -> Tensor:

@@ -1,1 +1,1 @@
-"""Loss modules: the team Q loss, and the two ways in which a bonus enters it."""
+"""How rewards become gradients: the TD loss, the update, and the trainer that runs them."""

@@ -7,6 +7,9 @@ defaults:
 name: eece
 dual_policy: true
 
+explorer:
+  beta: ${oc.select:paper.beta,0.1}
+
 ensemble:
   size: 5
   hidden: ${oc.select:paper.ensemble_hidden,[128,128]}

@@ -1,27 +1,44 @@
 # The learner with no bonus. Every other algorithm of this package starts from this file.
+# A setting marked "part" also takes {_target_: a class of your own, and its arguments}.
 defaults:
   - qmix_plus_config
   - _self_
 
 name: qmix_plus # The key in results files.
 
-mixer: qmix # qmix or vdn
+mixer: qmix # Part: qmix, vdn or independent.
 mixing_embed_dim: 32
 hypernet_dim: 64
 double_q: true
 n_steps: 5 # The length of returns for agents without memory.
+final_n_steps: null # They shorten to this with frontier.half_life, as far as gamma allows.
 td_lambda: 0.6 # Used instead by recurrent agents, which train on whole episodes.
 whole_episodes: false # Train agents without memory that way too.
-agent_id: true
-last_action: true
+sequence_steps: 16 # The shortest training sequence. It doubles until any episode fits.
+target_speed: 1.0 # Target networks follow so many times faster than the experiment says.
 return_scale: 10.0 # Rewards are rescaled so that the largest return seen has this size.
-success_fraction: 0.25 # The share of each batch from the best episodes, while they are rare.
-success_memory: 10_000 # The frames reserved for them.
-compile: false # torch.compile each update, for agents without memory. It needs a C++ compiler.
+compile: null # Compile the update. null does where that repays its time; it needs a C++ compiler.
 cuda_graph: false # Replay each update as a CUDA graph. It has not been run on a GPU.
 
+agent_id: true
+last_action: true
+scale_pixels: true # Divide uint8 images by 255 on their way to a CNN.
+max_state_features: 8192 # A wider state, or a large image, is encoded. null never encodes.
+continuous_actions: false # Take them from a task that also has discrete ones.
+action_bins: 3 # The values to choose from in each dimension of a continuous action.
+factor_actions: true # Give each dimension of a MultiDiscrete action its own head.
+
+success_fraction: 0.25 # The share of each batch from the best episodes, while they are rare.
+success_memory: 10_000 # The frames reserved for them.
+sampler: uniform # Part: uniform, or frontier, which leads to the steps with the highest bonus.
+frontier:
+  share: 0.5
+  half_life: 50 # Episodes of positive return that halve the share.
+  candidates: 8192 # The stored steps that are ranked after each collected batch.
+  lead: 10 # A window starts up to so many steps before the ranked one.
+
 bonuses: {} # name: {_target_: a Bonus class, and its arguments}
-weighting: null # How a bonus's columns are summed. null weighs them equally.
+weighting: null # Part: how a bonus's columns are summed. null weighs them equally.
 model_update_ratio: 0.25 # Gradient steps of a bonus's model for each step of the policy.
 model_batch_size: 128
 rescore_ratio: 1.0 # Stored scores renewed for each collected frame, for cached bonuses.
@@ -34,13 +51,24 @@ dual_policy: false
 shaping:
   scale: 0.3
   final_scale: 0.015
-  half_life: 10 # Paying episodes that halve the distance to final_scale.
+  schedule: rewarded_episodes # Part: rewarded_episodes, linear or shortfall.
+  half_life: 10 # Episodes of positive return that halve the distance to final_scale.
 
 explorer:
-  beta: ${oc.select:paper.beta,0.1} # The chance, at each step, that it acts for the whole team.
-  beta_min: 0.05 # The final epsilon is lowered by as much.
+  rule: step # Part: it takes over the team for one step, or for a whole episode.
+  beta: 0.1 # The chance that it does.
+  beta_min: 0.05
+  schedule: linear # Part: as for shaping.
   anneal_frames: null # null follows epsilon's schedule.
   temperature: 1.0
+  mixer: vdn # Part. null takes the exploiter's kind.
   gamma: 0.9
   n_steps: 1 # On whole episodes, TD(lambda) with lambda = 1 - 1 / n_steps.
   use_state: true
+  shaped: false # Size its bonus by shaping. Otherwise a standard deviation is worth one.
+gain_weight: 0.0 # Of the task's positive rewards, for the explorer.
+
+# Under the episode rule, an agent of the explorer sometimes repeats one random action.
+wander:
+  chance: 0.02 # Of starting, at each step.
+  longest: 20 # Steps.

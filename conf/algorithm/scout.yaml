@@ -19,31 +19,23 @@ weighting:
   interval: 20_000
   floor: 0.1
   gains_only: true # Measure effects on positive rewards alone.
-  typical_values: true
 
 explorer:
+  rule: episode
   beta: 0.8 # Its share of the episodes while success is rare,
   beta_min: 0.05 # and once every episode is as good as the best.
+  schedule: shortfall
   temperature: 0.001
+  mixer: null
   gamma: 0.95
   n_steps: 3
   use_state: false
+  shaped: true
 
-# An agent of the explorer sometimes repeats one random action.
-wander:
-  chance: 0.02 # Of starting, at each step.
-  longest: 20 # Steps.
-
-# A part of each batch leads to the most novel states in the replay.
-frontier:
-  share: 0.5
-  half_life: 50 # Paying episodes that halve the share.
-  candidates: 8192 # The stored steps that are ranked after each collected batch.
-  lead: 10 # A window starts up to so many steps before the novel one.
-
-shaping: # The size of the explorer's bonus.
+shaping:
   final_scale: 0.06
 
-gain_weight: 1.0 # Of the task's positive rewards, for the explorer.
-final_n_steps: 2 # Returns shorten to this with the frontier's half-life, as far as gamma allows.
-target_speed: 5.0 # Target networks follow so many times faster than the experiment says.
+sampler: frontier
+gain_weight: 1.0
+final_n_steps: 2
+target_speed: 5.0

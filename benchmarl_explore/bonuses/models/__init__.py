@@ -1,0 +1,1 @@
+"""The tables and networks behind the bonuses."""

@@ -1,0 +1,105 @@
+"""How far a run has got and what its episodes have earned: all that a schedule may depend on."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from benchmarl_explore.functional.returns import episode_sums
+
+HISTORY = 500
+RARE = 0.9
+
+
+class TrainingStats:
+    """Follows each environment's episode. It reads rewards, and never a success signal.
+
+    An episode's *score* is the sum of its positive rewards, so that progress bought with
+    penalties ranks above doing nothing. Without any, it is the return.
+
+    Args:
+        n_envs: the environments that are played at once.
+        planned_frames: the length of the run. It is saved, so a longer run keeps its schedules.
+        horizon: the steps that matter to a decision, ``1 / (1 - gamma)``.
+
+    Attributes:
+        frames: the frames collected so far.
+        best_score: the highest score so far, or zero.
+        largest_return: the largest absolute return so far, counting unfinished episodes.
+        rewarded_episodes: how many episodes had a positive return.
+        recent_scores: those of the last 500 episodes.
+        recent_costs: their absolute returns, cut down to ``horizon`` steps' worth.
+    """
+
+    SAVED = (
+        *("frames", "planned_frames", "best_score", "largest_return", "rewarded_episodes"),
+        *("running_sums", "recent_scores", "recent_costs"),
+    )
+
+    def __init__(self, n_envs: int, planned_frames: int = 1, horizon: float = 100.0) -> None:
+        self.horizon = horizon
+        self.frames = 0
+        self.planned_frames = planned_frames
+        self.best_score = 0.0
+        self.largest_return = 0.0
+        self.rewarded_episodes = 0
+        self.running_sums = torch.zeros(2, n_envs)
+        self.recent_scores = torch.zeros(0)
+        self.recent_costs = torch.zeros(0)
+
+    def update(self, reward: Tensor, step: Tensor, done: Tensor) -> Tensor:
+        """Take in ``[environments, steps]`` of play.
+
+        Returns:
+            The steps that end an unusually good episode: one that beats 90% of the recent
+            scores, or equals the best positive one.
+        """
+        device, (reward, step, done) = done.device, (x.cpu() for x in (reward, step, done))
+        self.frames += reward.numel()
+        rewards = torch.stack([reward, reward.clamp(min=0)])
+        total, gain = sums = episode_sums(rewards, step == 0, self.running_sums)
+        self.running_sums = sums[..., -1].clone()
+        self.largest_return = max(self.largest_return, float(total.abs().max()))
+        if not done.any():
+            return done.to(device)
+        score = torch.where(gain > 0, gain, total)
+        cost = total.abs() * (self.horizon / (step + 1)).clamp(max=1)
+        self.rewarded_episodes += int((total[done] > 0).sum())
+        self.best_score = max(self.best_score, float(score[done].max()))
+        self.recent_scores = torch.cat([self.recent_scores, score[done]])[-HISTORY:].clone()
+        self.recent_costs = torch.cat([self.recent_costs, cost[done]])[-HISTORY:].clone()
+        rare = score > self.recent_scores.quantile(RARE, interpolation="lower")
+        return (done & (rare | ((score >= self.best_score) & (score > 0)))).to(device)
+
+    @property
+    def progress(self) -> float:
+        """The share of the planned frames that has been collected."""
+        return self.frames / self.planned_frames
+
+    @property
+    def shortfall(self) -> float:
+        """How far recent scores are below the best, from zero to one. One without any gain."""
+        if not self.best_score:
+            return 1.0
+        return 1 - float(self.recent_scores.clamp(min=0).mean()) / self.best_score
+
+    @property
+    def reward_unit(self) -> float:
+        """The size of what is at stake, by which rewards are divided.
+
+        It is the largest return. While there have only been costs it is the largest recent
+        one, since the worst episode ever played dwarfs the differences between good policies.
+        """
+        if not self.best_score and self.recent_costs.any():
+            return float(self.recent_costs.max())
+        return self.largest_return or 1.0
+
+    def state_dict(self) -> dict[str, Any]:
+        """Everything that has been counted."""
+        return {name: getattr(self, name) for name in self.SAVED}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        """Take the state of :meth:`state_dict`."""
+        for name in self.SAVED:
+            value = state[name]
+            setattr(self, name, value.to("cpu", copy=True) if isinstance(value, Tensor) else value)

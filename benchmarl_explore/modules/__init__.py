@@ -1,1 +1,0 @@
-"""Parts with weights or statistics."""

@@ -1,0 +1,233 @@
+"""All that happens to a group's experience: it is observed, stored, sampled and learnt from."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from tensordict import NestedKey, TensorDict, TensorDictBase
+from torch import Tensor, nn
+from torchrl.objectives import LossModule
+
+from benchmarl_explore.acting.policy import TeamPolicy
+from benchmarl_explore.bonuses import Bonus, IntrinsicReward, Transitions
+from benchmarl_explore.bonuses.base import USUAL
+from benchmarl_explore.data.layout import Rows, TeamLayout
+from benchmarl_explore.data.statistics import TrainingStats
+from benchmarl_explore.objectives.q_learner import QLearner
+from benchmarl_explore.objectives.td_loss import TDBatch
+from benchmarl_explore.replay import Replay, Windows
+
+FRAMES_AT_ONCE = {"cpu": 4096, "cuda": 65536}
+ENTRIES_AT_ONCE = 2**24
+CALIBRATION_STEPS = 2048
+LOSS_KEYS = {"exploiter": "loss", "explorer": "loss_explorer"}
+
+
+def penalising(intrinsic: IntrinsicReward | None) -> list[Bonus]:
+    """The bonuses that add a term to a learner's loss."""
+    bonuses = [term.bonus for term in intrinsic.terms] if intrinsic else []
+    return [bonus for bonus in bonuses if type(bonus).penalty is not Bonus.penalty]
+
+
+@dataclass(frozen=True)
+class BonusUpdateConfig:
+    """The work done on the bonuses after each collected batch.
+
+    Args:
+        steps: gradient steps for each bonus that learns.
+        batch_size: the transitions in each.
+        rescored: the stored transitions whose cached scores are renewed, in rotation.
+    """
+
+    steps: int
+    batch_size: int
+    rescored: int
+
+
+class Trainer(LossModule):
+    """Trains one group: :meth:`observe` after each collected batch, then :meth:`run_updates`.
+
+    To BenchMARL's own experiment it is the group's loss. That call makes the same update, so
+    there is no optimiser for the experiment to step.
+
+    Args:
+        layout: where the group's data is.
+        standardizers: of the ``state`` and, if the agents read one vector, the ``observation``.
+        replay: the group's experience, with the run's statistics.
+        learners: the ``exploiter``, and perhaps an ``explorer``.
+        intrinsic: the bonuses, if any.
+        bonus_update: how they are kept up to date.
+    """
+
+    def __init__(
+        self,
+        layout: TeamLayout,
+        standardizers: nn.ModuleDict,
+        replay: Replay,
+        learners: Mapping[str, QLearner],
+        intrinsic: IntrinsicReward | None,
+        bonus_update: BonusUpdateConfig,
+    ) -> None:
+        super().__init__()
+        self.layout = layout
+        self.standardizers = standardizers
+        self.replay = replay
+        self.stats: TrainingStats = replay.stats
+        self.learners: Any = nn.ModuleDict(learners)
+        self.intrinsic = intrinsic
+        self.bonus_update = bonus_update
+        self.rescore_cursor = 0
+
+    def _forward_value_estimator_keys(self, **kwargs: NestedKey) -> None:
+        """There is no value estimator to tell about new keys."""
+
+    def observe(self, batch: TensorDictBase, policy: TeamPolicy) -> dict[str, float]:
+        """Take in ``[environments, steps]`` that ``policy`` has played. Returns what to log."""
+        layout, intrinsic = self.layout, self.intrinsic
+        rows, next_rows = layout.read_steps(batch)
+        done = batch.get(("next", "done")).reshape(batch.shape)
+        best = self.stats.update(rows["reward"], rows["step"], done)
+        self._standardize(rows)
+        if done.any():
+            self._standardize({name: field[done] for name, field in next_rows.items()})
+        if intrinsic is None:
+            self.replay.add(rows, next_rows, done, best)
+            return {}
+
+        if wanted := {"values", "hidden"} & {f.removeprefix("next_") for f in intrinsic.reads()}:
+            for fields, data in ((rows, batch), (next_rows, batch.get("next"))):
+                with torch.no_grad():
+                    values, hidden = policy.values(data.reshape(-1))
+                found = {"values": values, "hidden": hidden}
+                fields |= {name: found[name].unflatten(0, batch.shape) for name in wanted}
+        environment = torch.arange(len(done), device=done.device).unsqueeze(1).expand_as(done)
+        seen = {**rows, "done": done, "environment": environment}, next_rows
+        now, after = ({name: x.flatten(0, 1) for name, x in fields.items()} for fields in seen)
+        fresh = layout.transitions(now, after, {*USUAL, "done", "environment", *intrinsic.reads()})
+        for name, score in intrinsic.observe(fresh, self.stats.progress).items():
+            rows[f"bonus_{name}"] = score.unflatten(0, batch.shape)
+        self.replay.add(rows, next_rows, done, best)
+        return self._update_bonuses(intrinsic) | intrinsic.metrics()
+
+    def _standardize(self, rows: Rows) -> None:
+        standardizers: Any = self.standardizers
+        standardizers["state"].update(self.layout.state(rows))
+        if "observation" in standardizers:
+            standardizers["observation"].update(self.layout.flatten(self.layout.observation(rows)))
+
+    def _transitions(self, windows: Windows, steps: int, fields: set[str]) -> Transitions:
+        return self.layout.transitions(*windows.steps(steps), fields)
+
+    def _bonus_inputs(
+        self, intrinsic: IntrinsicReward, windows: Windows, steps: int
+    ) -> tuple[Transitions, dict[str, Tensor]]:
+        """The arguments of the intrinsic reward, for the first ``steps`` steps of each window."""
+        rows, _ = windows.steps(steps)
+        stored = {term.name: rows[f"bonus_{term.name}"] for term in intrinsic.terms if term.stored}
+        return self._transitions(windows, steps, intrinsic.reads(lambda t: not t.stored)), stored
+
+    def _update_bonuses(self, intrinsic: IntrinsicReward) -> dict[str, float]:
+        """Train the bonuses, renew cached scores, inform the sampler, and measure the spread."""
+        replay, config, logs = self.replay, self.bonus_update, {}
+        if fields := intrinsic.reads(lambda term: term.learns):
+            windows = replay.windows(replay.uniform_steps(config.steps * config.batch_size))
+            logs = intrinsic.learn(self._transitions(windows, 1, fields), config.batch_size)
+
+        cached = [t for t in intrinsic.terms if t.bonus.cached and not t.bonus.scored_once]
+        if cached and config.rescored:
+            index = replay.steps_from(self.rescore_cursor, config.rescored)
+            self.rescore_cursor = int(index[-1]) + 1
+            fields = intrinsic.reads(cached.__contains__)
+            batch = self._transitions(replay.windows(index), 1, fields)
+            replay.storage.write(index, {f"bonus_{t.name}": t.score(batch) for t in cached})
+
+        if count := replay.sampler.candidates(self.stats):
+            index = replay.uniform_steps(count)
+            bonus = intrinsic(*self._bonus_inputs(intrinsic, replay.windows(index), 1))
+            replay.sampler.rank(index, bonus.mean(-1).to(index.device))
+
+        # The bonus is to be centred on what the learner will be given, which need not be uniform.
+        count, length = replay.window_shape()
+        steps = self._bonus_steps(length)
+        windows = replay.draw(-(-CALIBRATION_STEPS // (count * steps)))
+        valid = windows.valid[:, :steps].flatten()
+        intrinsic.calibrate(*self._bonus_inputs(intrinsic, windows, steps), valid)
+        return logs
+
+    def _bonus_steps(self, length: int) -> int:
+        learners = [q for q in self.learners.values() if q.reward.bonus is not None]
+        return max(learner.steps(length, self.stats) for learner in learners)
+
+    @torch.no_grad()
+    def batches(self, windows: Windows) -> dict[str, TDBatch]:
+        """What each learner learns from ``windows``, with the intrinsic reward appended."""
+        batches, (count, rows) = {}, windows.valid.shape
+        for name, learner in self.learners.items():
+            steps, bonus, extras = learner.steps(rows - 1, self.stats), None, []
+            if self.intrinsic is not None and learner.reward.bonus is not None:
+                bonus = self.intrinsic(*self._bonus_inputs(self.intrinsic, windows, steps))
+                bonus = bonus.unflatten(0, (count, steps))
+                bonus = bonus.masked_fill(~windows.valid[:, :steps, None], 0)
+                for source in penalising(self.intrinsic):
+                    given = source.penalty_inputs(
+                        self._transitions(windows, steps, {*source.reads})
+                    )
+                    extras.append(None if given is None else given.unflatten(0, (count, steps)))
+            task = windows.rows.at(windows.rows.index[:, :steps])["reward"]
+            batches[name] = learner.batch(windows, learner.reward(task, bonus, self.stats), extras)
+        return batches
+
+    def _learn(self, windows: Windows, updates: int) -> tuple[dict[str, Tensor], Tensor]:
+        """Each update's losses and gradient norms, and the exploiter's error on each window."""
+        logs, errors = {}, {}
+        for name, batch in self.batches(windows).items():
+            key = LOSS_KEYS[name]
+            results = self.learners[name].learn(batch, updates)
+            logs[key], logs[f"grad_norm_{key}"], errors[name] = results
+        return logs, errors["exploiter"]
+
+    def forward(self, windows: TensorDictBase) -> TensorDictBase:
+        """Make one update on a sample of the replay, and write its ``td_error``."""
+        logs, errors = self._learn(Windows.from_tensordict(windows), 1)
+        windows.set("td_error", errors.unsqueeze(1).expand(windows.shape))
+        return TensorDict({key: value[0] for key, value in logs.items()}, [])
+
+    def run_updates(
+        self,
+        updates: int,
+        after_each: Callable[[TensorDictBase], TensorDictBase | None] | None = None,
+    ) -> TensorDictBase:
+        """Make ``updates`` updates. Returns each one's losses and gradient norms.
+
+        The replay, the statistics and the bonuses do not change meanwhile. So many batches are
+        drawn, scored and prepared together, and each update is left with the networks' arithmetic.
+
+        Args:
+            updates: how many.
+            after_each: sees the windows of each update, and may return more values to log.
+        """
+        replay, layout = self.replay, self.layout
+        entries = layout.n_agents * layout.observation_size + layout.state_size
+        frames = min(FRAMES_AT_ONCE.get(replay.device.type, 4096), ENTRIES_AT_ONCE // entries)
+        bulk, results = max(frames // replay.sampling.frames, 1), []
+        for made in range(0, updates, bulk):
+            count = min(bulk, updates - made)
+            windows = replay.draw(count)
+            logs, errors = self._learn(windows, count)
+            replay.set_priority(windows.rows.index[:, 0], errors)
+            results.append(TensorDict(logs, [count]))
+            if after_each is not None:
+                extras = [after_each(part) for part in windows.to_tensordict().chunk(count)]
+                if extras[0] is not None:
+                    results[-1].update(torch.stack(extras))
+        return torch.cat(results)
+
+    def get_extra_state(self) -> dict[str, Any]:
+        """The statistics, which must survive a checkpoint that omits the replay."""
+        return {"stats": self.stats.state_dict(), "rescore_cursor": self.rescore_cursor}
+
+    def set_extra_state(self, state: Any) -> None:
+        """Take the state of :meth:`get_extra_state`."""
+        self.stats.load_state_dict(state["stats"])
+        self.rescore_cursor = state["rescore_cursor"]

@@ -1,0 +1,55 @@
+"""Schedules, in closed form so that no rounding error builds up over a run."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from benchmarl_explore.data.statistics import TrainingStats
+
+Schedule = Callable[[TrainingStats], float]
+"""How much of a setting's starting value is left: one at the start, zero at its final value."""
+
+
+@dataclass(frozen=True)
+class Linear:
+    """Falls evenly over ``frames`` frames."""
+
+    frames: int
+
+    def __call__(self, stats: TrainingStats) -> float:
+        """See :data:`Schedule`."""
+        return 0.0 if stats.frames >= self.frames else 1 - stats.frames / self.frames
+
+
+@dataclass(frozen=True)
+class RewardedEpisodes:
+    """Halves with every ``half_life`` episodes of positive return."""
+
+    half_life: int = 10
+
+    def __call__(self, stats: TrainingStats) -> float:
+        """See :data:`Schedule`."""
+        return 0.5 ** (stats.rewarded_episodes / self.half_life)
+
+
+@dataclass(frozen=True)
+class Shortfall:
+    """Falls as recent episodes approach the best one, and rises when a better one turns up."""
+
+    def __call__(self, stats: TrainingStats) -> float:
+        """See :data:`Schedule`."""
+        return stats.shortfall
+
+
+@dataclass(frozen=True)
+class Scheduled:
+    """A value that moves from ``start`` to ``end`` as ``schedule`` falls. None keeps ``start``."""
+
+    start: float
+    end: float = 0.0
+    schedule: Schedule | None = None
+
+    def __call__(self, stats: TrainingStats) -> float:
+        """The current value."""
+        if self.schedule is None:
+            return self.start
+        return self.end + (self.start - self.end) * self.schedule(stats)
