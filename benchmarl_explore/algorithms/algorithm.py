@@ -61,11 +61,7 @@ class TeamLearner(Algorithm):
         env, names, factors = self.experiment.test_env, None, None
         if isinstance(self.task, ExploreTask):
             names = self.task.feature_names(env)
-            factors = (
-                getattr(self.task, "action_factors", lambda _: {})(env).get(group)
-                if settings.factor_actions
-                else None
-            )
+            factors = self.task.action_factors(env).get(group) if settings.factor_actions else None
         actions = action_space(
             self.action_spec[group, "action"], group, factors, settings.action_bins
         )

@@ -5,6 +5,8 @@ from collections.abc import Iterator, Mapping
 from fnmatch import translate
 from typing import Any
 
+from benchmarl_explore import migration
+
 # Settings that say where and how a run is kept, and not what it learns or how it is measured.
 INCIDENTAL = re.compile(
     "|".join(
@@ -40,6 +42,7 @@ NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
 
 def unpack_record(record: Mapping[str, Any]) -> tuple[dict[str, Any], str | None]:
     """The sections of settings in one of our run records, and the commits that made the run."""
+    record = migration.record(record) if record.get("format") == 1 else record
     sections = record["experiment"] | {"task": record["experiment"]["task"]["config"]}
     commits = dict.fromkeys(entry.get("commit") for entry in record.get("versions", []))
     return sections, ",".join(filter(None, commits)) or None
