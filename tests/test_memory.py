@@ -9,7 +9,7 @@ import torch
 from support import build, task_of, train
 from torch.profiler import ProfilerActivity, profile
 
-from benchmarl_explore import UserError
+from benchmarl_explore import UserError, open_run
 from benchmarl_explore.experiment import checkpoints
 
 
@@ -77,3 +77,12 @@ def test_a_stock_buffer_is_restored_piece_by_piece(monkeypatch):
     )
     rows = (dict(e.replay_buffers["agents"].storage[:].items(True, True)) for e in (first, second))
     torch.testing.assert_close(*rows, atol=0, rtol=0)
+
+
+@pytest.mark.parametrize("algorithm", ["scout", "tmae", "iql"])
+def test_a_resumed_run_keeps_no_part_of_its_checkpoint(algorithm):
+    """The file would stay on the disk once deleted, and a huge one would be written to."""
+    folder = train(algorithm, max_n_frames=40).folder_name
+    resumed = open_run(folder)
+    gc.collect()
+    assert len(resumed.replay_buffers["agents"]) and not is_mapped(checkpoints.latest(folder))
