@@ -32,23 +32,23 @@ def parser() -> argparse.ArgumentParser:
         name: str, call: str, summary: str, epilog: str | None = None
     ) -> argparse.ArgumentParser:
         style = argparse.RawDescriptionHelpFormatter
-        own = commands.add_parser(
+        subparser = commands.add_parser(
             name, help=summary, description=summary, epilog=epilog, formatter_class=style
         )
-        own.set_defaults(call=call)
-        return own
+        subparser.set_defaults(call=call)
+        return subparser
 
     def on_run(name: str, call: str, summary: str) -> argparse.ArgumentParser:
-        own = command(name, call, summary)
-        own.add_argument("path", type=Path, metavar="RUN_DIR")
-        own.add_argument(
+        subparser = command(name, call, summary)
+        subparser.add_argument("path", type=Path, metavar="RUN_DIR")
+        subparser.add_argument(
             "--trust",
             action="append",
             default=[],
             metavar="MODULE",
             help="let the run import this module",
         )
-        return own
+        return subparser
 
     run = command("run", "run.main", "train one configuration, or several with -m", RUN_HELP)
     run.usage = "benchmarl run [-m] algorithm=NAME task=NAME [SETTING=VALUE ...] [Hydra's flags]"
@@ -64,12 +64,18 @@ def parser() -> argparse.ArgumentParser:
     evaluate.add_argument("--seed", type=int, default=0)
     evaluate.add_argument("--policy", choices=["exploiter", "explorer"], default="exploiter")
     evaluate.add_argument("--gif", type=Path, metavar="FILE", help="save the first episode")
+    evaluate.epilog = "Add task.NAME=VALUE, as in task.kwargs.size=11, to play on a changed task."
+    evaluate.set_defaults(overrides=[])
 
     export = on_run(
         "export", "stored.export", "write the greedy policy in a form that needs only torch"
     )
     export.add_argument("--out", type=Path, metavar="DIR", help="default: RUN_DIR/export")
     export.add_argument("--batch", type=int, default=1, help="teams in one call (default: 1)")
+    for subparser in (evaluate, export):
+        subparser.add_argument(
+            "--best", action="store_true", help="use the best evaluation's policy"
+        )
 
     report = command("report", "report.main", "compare runs, ours or stock BenchMARL's")
     report.add_argument("paths", type=Path, nargs="+", metavar="DIR")

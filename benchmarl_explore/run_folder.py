@@ -15,6 +15,7 @@ from benchmarl_explore.errors import UserError
 FORMAT = 2
 RECORD = "run.yaml"
 SUMMARY = "summary.yaml"
+BEST = "best.pt"
 VISITS = "visits.npy"
 
 

@@ -12,13 +12,18 @@ defaults:
 seed: 0
 # CPU threads. Small networks gain little from more, and results depend on the number.
 threads: 1
-# A run folder whose policy this run starts from.
+# A run folder, or a checkpoint file, whose policy this run starts from.
 init_from: null
+# End the run once three evaluations in a row have this success rate, or this return on a task with
+# no success signal.
+stop_at: null
 
 hydra:
   callbacks:
     keep_plans:
       _target_: benchmarl_explore.commands.sweeps.KeepPlans
+    maximize_score:
+      _target_: benchmarl_explore.commands.sweeps.MaximizeScore
   job_logging:
     root:
       level: WARNING

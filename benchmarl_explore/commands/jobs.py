@@ -47,7 +47,7 @@ def arguments(cfg: DictConfig, task_name: str) -> dict[str, Any]:
         "model_config": model,
         "critic_model_config": critic,
         "config": hydra_config.load_experiment_config_from_hydra(cfg.experiment),
-        **{name: cfg[name] for name in ("seed", "threads", "init_from")},
+        **{name: cfg[name] for name in ("seed", "threads", "init_from", "stop_at")},
     }
 
 
@@ -113,36 +113,38 @@ class Job:
             with run_folder.replacing(self.root / INDEX / name, durable=True) as file:
                 file.write(os.fsencode(os.path.relpath(run, self.root.resolve())))
 
-    def run(self, progress: bool = True) -> None:
-        """Train whatever is left."""
+    def run(self, progress: bool = True) -> float | None:
+        """Train whatever is left. Returns the run's score."""
         check_keys(self.cfg, self.hydra)
         parts = arguments(self.cfg, self.task_name)
-        config = replace(parts.pop("config"), **self.changes)
+        changes = dict(self.changes)
+        parts["stop_at"] = changes.pop("stop_at", parts["stop_at"])
+        config = replace(parts.pop("config"), **changes)
         if (earlier := find_run(self.root, self.identity)) is not None:
             recorded, on_policy = recorded_config(earlier), parts["algorithm_config"].on_policy()
             if recorded.get_max_n_frames(on_policy) >= config.get_max_n_frames(on_policy):
                 # `benchmarl resume` may have made it longer since.
                 config.max_n_frames = recorded.max_n_frames
                 config.max_n_iters = recorded.max_n_iters
-                if run_folder.read_summary(earlier).get("finished"):
+                if (summary := run_folder.read_summary(earlier)).get("finished"):
                     self._enter_in_index(earlier)
                     print(f"Already finished: {earlier}", flush=True)
-                    return
+                    return summary.get("score")
             config.restore_file = checkpoints.resume_point(earlier)
         elif config.save_folder is None and config.restore_file is None:
             config.save_folder = str(self.folder)
         experiment = ExploreExperiment(**parts, config=config, folder=earlier)
         self._enter_in_index(experiment.folder_name)
-        train(experiment, progress)
+        return train(experiment, progress)
 
-    def run_in_turn(self) -> None:
+    def run_in_turn(self) -> float | None:
         """Train without a progress bar, after any job with the same config has ended."""
         (self.root / INDEX).mkdir(exist_ok=True)
         with FileLock(self.root / INDEX / f"{self.identity}.lock"):
-            self.run(progress=False)
+            return self.run(progress=False)
 
 
-def run_in_sweep(run: Callable[[], None], label: str) -> None:
+def run_in_sweep(run: Callable[[], float | None], label: str) -> float | None:
     """Call ``run``, and say so at once if it fails. After a signal, this worker starts no more."""
     global _stopping
     while not _stopping:

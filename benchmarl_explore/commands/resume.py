@@ -24,11 +24,13 @@ from benchmarl_explore.experiment import open_run
 from benchmarl_explore.experiment.record import Decoder
 from benchmarl_explore.experiment.reopen import with_one_length
 
-Work = Callable[[], None]
+Work = Callable[[], float | None]
 
 
 def parse_changes(overrides: Sequence[str]) -> dict[str, Any]:
-    """``experiment.NAME=VALUE`` arguments as typed values by name."""
+    """``experiment.NAME=VALUE`` and ``stop_at=VALUE`` arguments as typed values by name."""
+    goals = [item for item in overrides if item.startswith("stop_at=")]
+    overrides = [item for item in overrides if item not in goals]
     for override in overrides:
         if not override.startswith("experiment.") or "=" not in override:
             raise UserError(f"'{override}' is not of the form experiment.NAME=VALUE.")
@@ -39,7 +41,8 @@ def parse_changes(overrides: Sequence[str]) -> dict[str, Any]:
         )
     except OmegaConfBaseException as error:
         raise UserError(f"experiment.{error.full_key}: {str(error).splitlines()[0]}") from error
-    return {str(name): cast(dict[Any, Any], typed)[name] for name in given}
+    changes = {str(name): cast(dict[Any, Any], typed)[name] for name in given}
+    return changes | cast(dict[str, Any], OmegaConf.to_container(OmegaConf.from_dotlist(goals)))
 
 
 def _continue(
@@ -85,9 +88,11 @@ def _succeeds(work: Work, label: str) -> bool:
 
 def _is_done(run: Path, changes: dict[str, Any]) -> bool:
     summary = run_folder.read_summary(run)
-    if not summary.get("finished") or "max_n_iters" in changes:
+    if not summary.get("finished") or {"max_n_iters", "stop_at"} & set(changes):
         return False
-    return bool(summary.get("frames", 0) >= (changes.get("max_n_frames") or 0))
+    return bool(
+        summary.get("solved") or summary.get("frames", 0) >= (changes.get("max_n_frames") or 0)
+    )
 
 
 def main(path: Path, overrides: Sequence[str], trust: Sequence[str]) -> None:

@@ -15,8 +15,8 @@ from benchmarl_explore.commands import jobs
 from benchmarl_explore.commands.overrides import explained, quote
 
 
-def run_job(cfg: DictConfig) -> None:
-    """Train one configuration, in the folder that Hydra gave it."""
+def run_job(cfg: DictConfig) -> float | None:
+    """Train one configuration, in the folder that Hydra gave it. A sweeper gets its score."""
     settings = HydraConfig.instance().cfg.hydra  # type: ignore[union-attr]
     runtime, overrides = settings.runtime, settings.overrides.task
     sweep, folder = settings.mode == RunMode.MULTIRUN, Path(runtime.output_dir)

@@ -14,7 +14,7 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.utils import setup_globals
 from hydra.experimental.callback import Callback
 from hydra.types import RunMode
-from omegaconf import DictConfig, OmegaConf, open_dict
+from omegaconf import DictConfig, OmegaConf, open_dict, read_write
 
 from benchmarl_explore import run_folder
 from benchmarl_explore.commands import jobs
@@ -100,3 +100,14 @@ class KeepPlans(Callback):
             if any(map(plan.started, range(len(plan.jobs)))):
                 name = jobs.digest([plan.config_name, plan.config_dirs, plan.jobs])
                 file.replace(file.with_name(f"multirun_{name}.yaml"))
+
+
+class MaximizeScore(Callback):
+    """Optuna's sweeper minimises by default, and would then find the worst settings."""
+
+    def on_multirun_start(self, config: DictConfig, **kwargs: Any) -> None:
+        """A direction on the command line is left alone."""
+        sweeper, given = config.hydra.sweeper, str(config.hydra.overrides.hydra)
+        if "direction" in sweeper and "hydra.sweeper.direction" not in given:
+            with read_write(sweeper):
+                sweeper.direction = "maximize"

@@ -1,7 +1,6 @@
 """Writes and reads checkpoint files."""
 
 import mmap
-import os
 import pickle
 import zipfile
 from collections.abc import Callable, Container
@@ -10,11 +9,12 @@ from itertools import filterfalse
 from pathlib import Path
 from typing import Any
 
+import psutil
 import torch
 from torch import Tensor
 
 from benchmarl_explore.errors import UserError
-from benchmarl_explore.run_folder import FORMAT, replacing
+from benchmarl_explore.run_folder import BEST, FORMAT, replacing
 
 REPLAY_KEYS = ("buffer", "replay")
 
@@ -35,6 +35,13 @@ def latest(folder: Path) -> Path:
     if not (files := listing(folder)):
         raise UserError(f"{folder} has no checkpoint yet.")
     return files[-1]
+
+
+def best(folder: Path) -> Path:
+    """The checkpoint, with no replay, of a run's best evaluation."""
+    if not (folder / BEST).is_file():
+        raise UserError(f"{folder} has no {BEST}, which needs evaluations and checkpoints.")
+    return folder / BEST
 
 
 def resume_point(folder: Path) -> str | None:
@@ -64,11 +71,17 @@ def _trimmed(view: Tensor) -> Tensor:
 
 
 def save(state: dict[str, Any], folder: Path, frames: int, keep: int | None) -> None:
-    """Write a checkpoint, and only then remove all but the ``keep`` newest.
+    """Write a checkpoint, and only then remove all but the ``keep`` newest."""
+    write(state, folder / "checkpoints" / f"checkpoint_{frames}.pt", folder)
+    for old in listing(folder)[: -keep if keep else 0]:
+        old.unlink()
+
+
+def write(state: dict[str, Any], path: Path, folder: Path) -> None:
+    """Replace ``path``, a file of the run in ``folder``, once the new one is on the disk.
 
     ``state`` may hold views of large tensors. A contiguous one is written without a copy.
     """
-    path = folder / "checkpoints" / f"checkpoint_{frames}.pt"
     try:
         path.parent.mkdir(exist_ok=True)
         with replacing(path, durable=True) as file:
@@ -86,8 +99,6 @@ def save(state: dict[str, Any], folder: Path, frames: int, keep: int | None) -> 
             f"Could not write {path}: {cause}. Earlier checkpoints are intact: "
             f"free some space, then run `benchmarl resume {folder}`."
         ) from error
-    for old in listing(folder)[: -keep if keep else 0]:
-        old.unlink()
 
 
 def load(path: Path, mapped: bool = False) -> dict[str, Any]:
@@ -95,14 +106,15 @@ def load(path: Path, mapped: bool = False) -> dict[str, Any]:
 
     Args:
         path: the file.
-        mapped: leave the replay in the file, to be read piece by piece. Do not write to it.
+        mapped: leave the replay in the file, to be copied piece by piece. Keep no part of it.
     """
-    # A private mapping counts as memory, so a file larger than that could not have one.
-    flags = mmap.MAP_SHARED if os.access(path, os.W_OK) else mmap.MAP_PRIVATE
     try:
         with zipfile.ZipFile(path) as archive:
             if damaged := archive.testzip():
                 raise zipfile.BadZipFile(f"{damaged} fails its checksum")
+        # A private mapping protects the file, but Linux refuses one that exceeds the memory.
+        huge = path.stat().st_size > psutil.virtual_memory().total
+        flags = mmap.MAP_SHARED if huge else mmap.MAP_PRIVATE
         with torch.serialization.set_default_mmap_options(flags):
             state = torch.load(path, map_location="cpu", weights_only=True, mmap=mapped)
     except FileNotFoundError as error:

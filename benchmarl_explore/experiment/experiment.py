@@ -1,5 +1,6 @@
 """The ``Experiment`` behind ``benchmarl run``."""
 
+import math
 import multiprocessing
 import shutil
 import time
@@ -36,9 +37,11 @@ from benchmarl_explore.experiment import (
     validation,
 )
 from benchmarl_explore.experiment.collector import Collector, Policy, on_device
+from benchmarl_explore.experiment.diagnosis import Diagnosis
 from benchmarl_explore.experiment.logs import make_logger
 from benchmarl_explore.experiment.progress import Progress
 from benchmarl_explore.experiment.run_directory import RunDirectory
+from benchmarl_explore.experiment.scores import Scores
 from benchmarl_explore.experiment.warm_start import warm_start
 from benchmarl_explore.metrics import ExplorationMetrics
 from benchmarl_explore.tasks import extend
@@ -60,7 +63,8 @@ class ExploreExperiment(Experiment):
 
     Args:
         threads: torch's CPU threads. None leaves them as they are.
-        init_from: a run folder whose policy this run starts from.
+        init_from: a run folder, or a checkpoint file, whose policy this run starts from.
+        stop_at: end the run once three evaluations in a row have this score.
         folder: the existing run folder to write to. :func:`open_run` sets it.
         read_only: write nothing. Only evaluation is possible.
     """
@@ -77,6 +81,7 @@ class ExploreExperiment(Experiment):
         *,
         threads: int | None = None,
         init_from: str | Path | None = None,
+        stop_at: float | None = None,
         folder: Path | None = None,
         read_only: bool = False,
     ) -> None:
@@ -89,6 +94,10 @@ class ExploreExperiment(Experiment):
         validation.check_settings(config, algorithm_config, task)
         require(0 <= seed < 2**32, "seed", seed, "between 0 and 2**32")
         require(threads is None or threads > 0, "threads", threads, "positive")
+        if stop_at is not None:
+            number = isinstance(stop_at, int | float) and math.isfinite(stop_at)
+            require(number, "stop_at", stop_at, "a score, such as 0.95")
+            require(config.evaluation, "stop_at", stop_at, "null with experiment.evaluation=false")
         torch.set_num_threads(threads or torch.get_num_threads())
         config = deepcopy(config)
         if config.exploration_anneal_frames is None:  # Fixed now, so a longer run keeps it.
@@ -100,6 +109,9 @@ class ExploreExperiment(Experiment):
         callbacks = list(callbacks or [])
         if not any(isinstance(callback, ExplorationMetrics) for callback in callbacks):
             callbacks.insert(0, ExplorationMetrics())
+        self.stop_at, self.scores, self.diagnosis = stop_at, Scores(), Diagnosis()
+        callbacks += [self.scores, self.diagnosis]
+        self._best: list[float] | None = None
         self._random: dict[str, Any] | None = None
         self._recorded_config = deepcopy(config)
         try:
@@ -136,7 +148,8 @@ class ExploreExperiment(Experiment):
             self._setup_algorithm()
         self._setup_collector()
         if self.init_from is not None and self.config.restore_file is None:
-            source = checkpoints.latest(run_folder.find_run(self.init_from))
+            source = self.init_from
+            source = source if source.is_file() else checkpoints.latest(run_folder.find_run(source))
             warm_start(self, checkpoints.load(source, mapped=True))
         self.directory.claim(self.on_policy)
         self._setup_logger()
@@ -167,9 +180,14 @@ class ExploreExperiment(Experiment):
         self.logger = make_logger(self)
 
     @property
+    def solved(self) -> bool:
+        """Whether the evaluations have reached ``stop_at``."""
+        return self.stop_at is not None and self.scores.reached(self.stop_at)
+
+    @property
     def finished(self) -> bool:
-        """Whether every frame has been collected."""
-        return bool(self.total_frames >= self.config.get_max_n_frames(self.on_policy))
+        """Whether the run is solved, or every frame has been collected."""
+        return self.solved or self.total_frames >= self.config.get_max_n_frames(self.on_policy)
 
     def run(self, progress: bool = True) -> None:
         """Train to the end. On SIGINT or SIGTERM, save and raise :class:`Interrupted`."""
@@ -220,6 +238,8 @@ class ExploreExperiment(Experiment):
         self.logger.log(logs, step=self.n_iters_performed)
         self.logger.commit()
         self.n_iters_performed += 1
+        if evaluating and (config.checkpoint_interval or config.checkpoint_at_end):
+            self._save_if_best()
         number = received[0] if received else None
         if (
             number
@@ -299,7 +319,20 @@ class ExploreExperiment(Experiment):
         self._random = state_dict["random"]
         self._on_load_state_dict(state_dict)
 
+    def _save_if_best(self) -> None:
+        path, config = self.folder_name / run_folder.BEST, self.config
+        if self._best is None and path.is_file():  # It may be newer than the last checkpoint.
+            self._best = checkpoints.load(path)["scores"][-1]
+        if self._best is None or self.scores.history[-1] > self._best:
+            self.config = replace(config, exclude_buffer_from_checkpoint=True)
+            try:
+                checkpoints.write(self.state_dict(), path, self.folder_name)
+            finally:
+                self.config = config
+            self._best = self.scores.history[-1]
+
     def _save_experiment(self) -> None:
+        self.logger.flush()  # A resumed run does not log these rows again.
         checkpoints.save(
             self.state_dict(), self.folder_name, self.total_frames, self.config.keep_checkpoints_num
         )

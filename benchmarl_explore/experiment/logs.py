@@ -1,8 +1,11 @@
 """BenchMARL's logger, with files that survive a resume and memory that does not grow."""
 
 import codecs
+import math
 import re
+import time
 import warnings
+from collections import defaultdict
 from copy import copy
 from pathlib import Path
 from typing import Any
@@ -16,6 +19,7 @@ from torchrl.record import TensorboardLogger, WandbLogger
 
 from benchmarl_explore.run_folder import replacing, write_json
 
+FLUSH_SECONDS = 10
 ROW = re.compile(rb"^(\d+),(-?inf|[-+.\deE]+)\r?\n", re.MULTILINE)
 
 
@@ -27,22 +31,33 @@ def save_gif(frames: Any, path: Path) -> None:
 
 
 class CsvFiles:
-    """One file of ``iteration,value`` rows per metric, where TorchRL's CSV logger puts them."""
+    """One file of ``iteration,value`` rows per metric, where TorchRL's CSV logger puts them.
+
+    Rows wait in memory for :meth:`flush`, since opening every file in every iteration is slow.
+    """
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         (folder / "scalars").mkdir(parents=True, exist_ok=True)
+        self.waiting: defaultdict[str, list[str]] = defaultdict(list)
 
     def log_scalar(self, name: str, value: float, step: int) -> None:
         """Append a row."""
-        with open(f"{self.folder}/scalars/{name}.csv", "a") as file:
-            file.write(f"{step},{float(value)}\n")
+        self.waiting[name].append(f"{step},{float(value)}\n")
+
+    def flush(self) -> None:
+        """Write the waiting rows."""
+        while self.waiting:
+            name, rows = self.waiting.popitem()
+            with open(f"{self.folder}/scalars/{name}.csv", "a") as file:
+                file.writelines(rows)
 
     def log_hparams(self, hparams: dict[str, Any]) -> None:
         """The run's record already holds them."""
 
     def rewind(self, iteration: int) -> None:
         """Drop the rows from ``iteration`` on, and any that are cut short or damaged."""
+        self.flush()
         for path in self.folder.glob("scalars/*.csv"):
             rows = ROW.findall(path.read_bytes().removeprefix(codecs.BOM_UTF8))
             with replacing(path) as file:
@@ -90,6 +105,20 @@ class RunLogger(Logger):
             self.json_writer = ResultsFile(str(folder), f"{name}.json", *keys)
         self.videos = folder / "videos"
         self.latest: dict[str, float] = {}
+        self._flushed = time.monotonic()
+
+    def flush(self) -> None:
+        """Bring the CSV files up to date."""
+        for logger in self.loggers:
+            if isinstance(logger, CsvFiles):
+                logger.flush()
+        self._flushed = time.monotonic()
+
+    def commit(self) -> None:
+        """End an iteration."""
+        super().commit()
+        if time.monotonic() - self._flushed > FLUSH_SECONDS:
+            self.flush()
 
     def log_frames(self, frames: list[Any], total_frames: int) -> None:
         """Save an evaluation episode as a GIF. TorchRL's video writers need more packages."""
@@ -102,7 +131,7 @@ class RunLogger(Logger):
 
     def log(self, dict_to_log: dict[str, float], step: int | None = None) -> None:
         """Log the values that are defined. A mean over no episodes is not."""
-        defined = {name: value for name, value in dict_to_log.items() if not np.isnan(value)}
+        defined = {name: value for name, value in dict_to_log.items() if not math.isnan(value)}
         self.latest |= defined
         super().log(defined, step)
 
@@ -138,6 +167,7 @@ class RunLogger(Logger):
 
     def finish(self) -> None:
         """Flush and close every logger."""
+        self.flush()
         super().finish()
         for logger in self.loggers:
             if isinstance(logger, TensorboardLogger):

@@ -117,6 +117,8 @@ class RunDirectory:
         }
         arguments["config"] = replace(config, save_folder=None, restore_file=None)
         arguments["threads"] = torch.get_num_threads()
+        if experiment.stop_at is not None:
+            arguments["stop_at"] = experiment.stop_at
         # A resumed run keeps the versions that it started with, and notes any others.
         earlier = {} if self.existing is None else run_folder.read_record(self.folder)
         versions = earlier.get("versions", [])
@@ -141,6 +143,13 @@ class RunDirectory:
             "frames": experiment.total_frames,
             "seconds": round(experiment.total_time, 3),
         }
+        outcome = {
+            "score": experiment.scores.final(),
+            "solved": experiment.solved or None,
+            "diagnosis": experiment.diagnosis.explain() if experiment.finished else None,
+        }
+        summary |= {name: value for name, value in outcome.items() if value is not None}
+        experiment.logger.flush()
         if metrics.visits is not None:
             with run_folder.replacing(self.folder / run_folder.VISITS) as file:
                 np.save(file, metrics.visits.numpy())

@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -42,23 +42,25 @@ class WatchedConfig(dict[str, Any]):
 
 def _default_keys(task: TaskClass) -> set[str] | None:
     """The keys in the task's YAML file, or None for a task that is not in the registry."""
-    for member in task_config_registry.values():
-        if member.name == task.name and type(extend(member.get_task({}))) is type(task):
+    family = (m for key, m in task_config_registry.items() if key.startswith(f"{task.env_name()}/"))
+    for member in sorted(family, key=lambda member: member.name != task.name):
+        if type(extend(member.get_task({}))) is type(task):
             return set(member.get_from_yaml().config)
     return None
 
 
 @contextmanager
-def all_read(task: TaskClass) -> Iterator[None]:
+def all_read(task: TaskClass, trained: Collection[str] = ()) -> Iterator[None]:
     """While the environment is built, see which of the keys that the user added are used.
 
     A key is unused if the task never reads it, or passes it to a simulator that rejects it.
+    ``trained`` names the keys that a stored run already had, which are never refused.
     """
     if not isinstance(task, ExploreTask) or (defaults := _default_keys(task)) is None:
         yield
         return
     config, watched = task.config, WatchedConfig(task.config)
-    added = sorted(set(config) - defaults)
+    added = sorted(set(config) - defaults - set(trained))
 
     def refusal(key: str) -> UserError:
         return unknown("setting", key, sorted((defaults | watched.read) - set(added)), "task.")
