@@ -66,9 +66,12 @@ def environments() -> None:
 
     import jax
 
+    from benchmarl_explore.tasks.smax.simulator import Battles
+
     for name in ("3m", "2s3z"):
         wrapped, env = speed(f"smax/{name}", 64)
-        raw = env.battles.raw
+        battles = Battles(name, dense_reward=False, max_steps=100)
+        raw = battles.raw
 
         def play(key: Any, state: Any, raw: Any = raw) -> Any:
             key, choice, own = jax.random.split(key, 3)
@@ -79,7 +82,7 @@ def environments() -> None:
             )
             return key, state, observed, rest
 
-        carry, compiled = list(env.battles.unpack(env.carry)), jax.jit(jax.vmap(play))
+        carry, compiled = list(battles.unpack(env.carry)), jax.jit(jax.vmap(play))
 
         def bare_step(carry: list[Any] = carry, compiled: Any = compiled) -> None:
             carry[:] = jax.block_until_ready(compiled(*carry))[:2]

@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import jax
 import numpy as np
 import pytest
@@ -7,7 +11,7 @@ from tensordict.nn import WrapModule as Act
 from torchrl.envs import check_env_specs
 
 from benchmarl_explore.tasks.smax.env import SmaxEnv
-from benchmarl_explore.tasks.smax.simulator import make_raw
+from benchmarl_explore.tasks.smax.simulator import Battles, make_raw
 
 
 def charge(data):
@@ -21,9 +25,10 @@ def charge(data):
 
 def test_the_wrapper_matches_jaxmarl_step_by_step():
     env = SmaxEnv("3m", 4, max_steps=100)
-    raw, data, returns, totals = env.battles.raw, env.reset(), torch.zeros(4), []
+    battles = Battles("3m", False, 100)
+    raw, data, returns, totals = battles.raw, env.reset(), torch.zeros(4), []
     for _ in range(150):
-        key, before = env.battles.unpack([array[0] for array in env.carry])
+        key, before = battles.unpack([array[0] for array in env.carry])
         step, data = env.step_and_maybe_reset(charge(data))
         after = step["next"]
         actions = dict(zip(raw.agents, step["agents", "action"][0].int().numpy(), strict=True))
@@ -66,9 +71,8 @@ def test_specs_time_limit_and_seeds():
     )
     kept, state = moved["state"].clone(), env.reset(moved)["state"]
     assert state[1:].equal(kept[1:]) and not state[0].equal(kept[0])
-    assert np.allclose(
-        jax.vmap(env.battles.raw.get_world_state)(env.battles.unpack(env.carry)[1]), state
-    )
+    battles = Battles("3m", False, 7)
+    assert np.allclose(jax.vmap(battles.raw.get_world_state)(battles.unpack(env.carry)[1]), state)
     assert env.render().shape == (384, 384, 3)
 
 
@@ -81,10 +85,28 @@ def test_the_dense_reward_pays_for_damage():
     "name", [name for name in task_config_registry if name.startswith("smax/")]
 )
 def test_every_map_has_a_name_for_each_feature(name):
-    env = SmaxEnv(name.split("/")[1], 2)
-    _, rows = jax.eval_shape(env.battles.start, np.zeros((2, 2), np.uint32))
-    assert rows.shape == (2, sum(env._sizes))
-    assert len(set(env.state_feature_names)) == env.battles.raw.state_size
+    battles = Battles(name.split("/")[1], False, 100)
+    facts, (observed, _) = battles.facts(), jax.eval_shape(battles.raw.reset, jax.random.PRNGKey(0))
+    assert observed["ally_0"].shape == (facts["observation_size"],)
+    assert observed["world_state"].shape == (len(set(facts["features"])),)
+
+
+SECOND_PROCESS = """
+import sys
+from jaxlib.xla_client import generate_pjrt_gpu_plugin_options
+from benchmarl_explore.tasks.smax.env import SmaxEnv
+print(SmaxEnv("3m", 4, max_steps=100).reset()["state"].tolist())
+print(generate_pjrt_gpu_plugin_options().get("preallocate"), "jaxmarl" in sys.modules)
+"""
+
+
+def test_a_second_process_traces_nothing_and_leaves_the_gpu_s_memory_alone():
+    state = SmaxEnv("3m", 4, max_steps=100).reset()["state"].tolist()
+    variables = {k: v for k, v in os.environ.items() if not k.startswith("XLA_PYTHON")}
+    output = subprocess.check_output(
+        [sys.executable, "-c", SECOND_PROCESS], env=variables, text=True
+    )
+    assert output.splitlines() == [str(state), "False False"]
 
 
 def test_protoss_teams_are_mirrored_stalkers_and_zealots():

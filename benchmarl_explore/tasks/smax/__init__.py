@@ -11,7 +11,9 @@ from benchmarl_explore.tasks.base import ExploreTask, TaskList, install_extra
 class SmaxClass(ExploreTask):
     """A battle against SMAX's scripted enemy."""
 
-    packages: ClassVar = {"jaxmarl": f"jaxmarl: {install_extra('smax')}"}
+    packages: ClassVar = {
+        name: f"{name}: {install_extra('smax')}" for name in ("jaxmarl", "flatbuffers")
+    }
 
     def get_env_fun(
         self, num_envs: int, continuous_actions: bool, seed: int | None, device: str
