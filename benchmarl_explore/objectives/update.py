@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import torch
 from tensordict import TensorDict
+from tensordict.nn import TensorDictParams
 from torch import Tensor
 
 from benchmarl_explore.bonuses import LearnerOutputs
@@ -122,6 +123,16 @@ class Update:
         self.penalties = penalties
         self.shapes = {name: weight.shape for name, weight in network.named_parameters()}
         self.sizes = [shape.numel() for shape in self.shapes.values()]
+        # TensorDict's way to swap weights costs as much as a small update, so it is kept for the
+        # models that need it: TorchRL's multi-agent networks hold theirs in a TensorDict.
+        self._slots: list[tuple[str, dict[str, Any], str, Tensor]] | None = None
+        if not any(isinstance(module, TensorDictParams) for module in network.modules()):
+            names = {weight: name for name, weight in network.named_parameters()}
+            self._slots = [
+                (names[weight], module._parameters, key, weight)
+                for module in network.modules()
+                for key, weight in module.named_parameters(recurse=False)
+            ]
 
     def unflatten(self, vector: Tensor) -> dict[str, Tensor]:
         """A vector of :class:`LearnerState` as views by the parameters' names."""
@@ -130,9 +141,19 @@ class Update:
 
     @contextmanager
     def _using(self, weights: Mapping[str, Tensor]) -> Iterator[TeamNetwork]:
-        nested = TensorDict({tuple(name.split(".")): value for name, value in weights.items()})
-        with nested.to_module(self.network):
+        """The network with ``weights`` in the place of its parameters."""
+        if self._slots is None:
+            nested = TensorDict({tuple(name.split(".")): value for name, value in weights.items()})
+            with nested.to_module(self.network):
+                yield self.network
+            return
+        try:
+            for name, table, key, _ in self._slots:
+                table[key] = weights[name]
             yield self.network
+        finally:
+            for _, table, key, parameter in self._slots:
+                table[key] = parameter
 
     def loss(
         self, online: Mapping[str, Tensor], target: Mapping[str, Tensor], batch: TDBatch
