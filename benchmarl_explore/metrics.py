@@ -10,6 +10,7 @@ from tensordict import TensorDictBase
 from torch import Tensor
 
 from benchmarl_explore.tasks.base import SUCCESS, ExploreTask
+from benchmarl_explore.tasks.infos import info_metrics
 
 CHUNK = 1 << 18
 """The most numbers that are hashed at once, so that large states stay in the processor's cache."""
@@ -102,8 +103,9 @@ class ExplorationMetrics(Callback):
         self.experiment.logger.log(logs, step=self.experiment.n_iters_performed)
 
     def on_evaluation_end(self, rollouts: list[TensorDictBase]) -> None:
-        """Log the success rate, and add each episode's outcome to the results file."""
+        """Log the infos and the success rate, and add each episode's outcome to the results."""
         experiment, logger = self.experiment, self.experiment.logger
+        logger.log(info_metrics(rollouts, "eval"), step=experiment.n_iters_performed)
         if (outcomes := successes(rollouts)) is None:
             return
         rate = sum(outcomes) / len(outcomes)

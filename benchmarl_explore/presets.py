@@ -1,5 +1,6 @@
 """The training settings of each task. They apply to every algorithm alike."""
 
+from dataclasses import replace
 from typing import cast
 
 from benchmarl.environments import task_config_registry
@@ -10,6 +11,11 @@ from omegaconf import DictConfig, OmegaConf
 
 from benchmarl_explore import yaml_files
 from benchmarl_explore.errors import unknown
+
+REPLAY_BYTES = 1.6e9
+"""What the frames of a replay may take. BenchMARL's algorithms store each frame twice."""
+LARGE_FRAME = 16_000
+"""The bytes from which batches and evaluations are made smaller."""
 
 
 def preset_name(group: str, task: str) -> str:
@@ -24,10 +30,29 @@ def _read(group: str, task: str) -> DictConfig:
     return yaml_files.read(yaml_files.CONF / group / f"{preset_name(group, task)}.yaml", group)
 
 
-def experiment_preset(task: str) -> ExperimentConfig:
-    """The experiment config that ``benchmarl run`` uses for a task such as ``grid/pass``."""
+def sized(config: ExperimentConfig, frame_bytes: int) -> ExperimentConfig:
+    """``config`` with a number for each size that is -1, for frames of ``frame_bytes``."""
+    usual = yaml_files.read(yaml_files.CONF / "experiment" / "custom.yaml", "experiment")
+    least = max(config.off_policy_collected_frames_per_batch, config.off_policy_train_batch_size)
+    fitting = max(int(REPLAY_BYTES / max(frame_bytes, 1)) // 1000 * 1000, least)
+    sizes = {"off_policy_memory_size": min(usual.off_policy_memory_size, fitting)}
+    for name in (
+        "off_policy_train_batch_size",
+        "on_policy_collected_frames_per_batch",
+        "evaluation_episodes",
+    ):
+        sizes[name] = usual[name] // (4 if frame_bytes >= LARGE_FRAME else 1)
+    return replace(config, **{name: n for name, n in sizes.items() if getattr(config, name) == -1})
+
+
+def experiment_preset(task: str, frame_bytes: int = 0) -> ExperimentConfig:
+    """The experiment config that ``benchmarl run`` uses for a task such as ``grid/pass``.
+
+    Args:
+        frame_bytes: for a user's task, the size of its observations and state.
+    """
     merged = OmegaConf.merge(OmegaConf.structured(ExperimentConfig), _read("experiment", task))
-    return cast(ExperimentConfig, OmegaConf.to_object(merged))
+    return sized(cast(ExperimentConfig, OmegaConf.to_object(merged)), frame_bytes)
 
 
 def model_preset(task: str) -> ModelConfig:

@@ -7,6 +7,7 @@ from hydra.core.config_store import ConfigStore
 
 from benchmarl_explore import tasks
 from benchmarl_explore.algorithms import SCHEMAS
+from benchmarl_explore.auto_model import AutoConfig
 from benchmarl_explore.networks.units import UnitsConfig
 from benchmarl_explore.presets import preset_name
 
@@ -16,6 +17,7 @@ def register() -> None:
     tasks.register()
     algorithm_config_registry.update(SCHEMAS)
     model_config_registry["units"] = UnitsConfig
+    model_config_registry["auto"] = AutoConfig
     store = ConfigStore.instance()
     for name, schema in SCHEMAS.items():
         store.store(name=f"{name}_config", group="algorithm", node=schema)

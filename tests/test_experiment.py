@@ -120,15 +120,13 @@ def test_bad_input_is_refused_before_anything_is_written(settings, message):
 
 def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "rware", None)
-    with pytest.raises(UserError, match=re.escape("pip install '.[rware]'")):
+    with pytest.raises(UserError, match=re.escape("pip install 'rware")):
         build(task="rware/tiny_2ag")
 
 
 def test_results_hold_the_variants_name_and_no_best_episode():
     folder = train("eece_no_dw", toy("Match"), evaluation_episodes=40).folder_name
-    run = json.loads(results_file(folder).read_text())["custom"]["pettingzoo"]["eece_no_dw"][
-        "seed_0"
-    ]
+    run = json.loads(results_file(folder).read_text())["custom"]["match"]["eece_no_dw"]["seed_0"]
     assert max(run["step_1"]["return"]) == 1
     assert run["absolute_metrics"]["success"] == pytest.approx([sum(run["step_3"]["success"]) / 40])
 

@@ -55,7 +55,7 @@ def test_training(algorithm, task):
     steps = evaluations(experiment.folder_name)
     assert [step["step_count"] for step in steps] == [40, 80, 120]
     assert ("success" in steps[-1]) == (
-        experiment.environment_name != "pettingzoo" and experiment.task_name != "pettingzoo"
+        experiment.environment_name != "pettingzoo" and experiment.task_name != "ragged"
     )
     assert scalars(experiment.folder_name)["exploration_coverage"][-1][1] > 0
 

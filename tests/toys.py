@@ -140,11 +140,11 @@ class Poisoned(Forever):
         self.where, self.total = where, 0
 
     def view(self, agent):
-        return [np.inf if self.where == "observation" and self.total > 25 else 0, 0]
+        return [np.inf if self.where == "observation" and self.total > 15 else 0, 0]
 
     def play(self, actions):
         self.total += 1
-        return np.nan if self.where == "reward" and self.total > 25 else 1.0, False
+        return np.nan if self.where == "reward" and self.total > 15 else 1.0, False
 
 
 class Ragged(Toy):

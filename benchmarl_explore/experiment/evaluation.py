@@ -8,7 +8,7 @@ from tensordict import TensorDictBase
 from torchrl.envs import EnvBase
 
 from benchmarl_explore.errors import UserError
-from benchmarl_explore.experiment import stepping
+from benchmarl_explore.experiment import randomness, stepping
 from benchmarl_explore.experiment.collector import Policy
 
 
@@ -40,14 +40,26 @@ def play(
 
 def camera(experiment: Any, env: EnvBase, frames: list[Any]) -> Callable[[TensorDictBase], None]:
     """A ``watch`` for :func:`play` that appends a picture to ``frames``."""
+    with randomness.isolated(0):
+        getattr(env, "prepare_render", lambda: None)()
 
     def watch(data: TensorDictBase) -> None:
         try:
-            frames.append(type(experiment.task).render_callback(experiment, env, data))
+            picture = type(experiment.task).render_callback(experiment, env, data)
+        except NotImplementedError:
+            picture = None
         except Exception as error:  # Each renderer fails in its own way without a display.
+            reason = (str(error).strip() or repr(error)).splitlines()[0]
             raise UserError(
-                f"The task could not be drawn ({str(error).strip().splitlines()[0]}). "
+                f"The task could not be drawn ({reason}). "
                 "If it needs a display, run under `xvfb-run`; or set experiment.render=false."
             ) from error
+        if getattr(picture, "ndim", 0) not in (2, 3):
+            raise UserError(
+                "The task could not be drawn: with render_mode='rgb_array', its render() must "
+                "return a [height, width, 3] array. Write that, or set experiment.render=false."
+            )
+        # An environment may draw every picture into the same array.
+        frames.append(picture.cpu().clone() if torch.is_tensor(picture) else picture.copy())
 
     return watch

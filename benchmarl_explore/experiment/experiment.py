@@ -28,6 +28,7 @@ from benchmarl_explore.experiment import (
     checkpoints,
     evaluation,
     finite,
+    fitting,
     memory,
     randomness,
     signals,
@@ -86,6 +87,9 @@ class ExploreExperiment(Experiment):
         read_only: bool = False,
     ) -> None:
         task = extend(task.get_task() if isinstance(task, Task) else task)
+        task, model_config, critic_model_config, config = fitting.fit(
+            task, algorithm_config, model_config, critic_model_config, config
+        )
         if isinstance(algorithm_config, QmixPlusConfig):
             if not task.supports_discrete_actions():
                 algorithm_config = replace(algorithm_config, continuous_actions=True)

@@ -10,6 +10,7 @@ import torch
 
 from benchmarl_explore.algorithms import QmixPlusConfig
 from benchmarl_explore.errors import UserError
+from benchmarl_explore.tasks import ExploreTask
 
 ENVS_BUILT_UNCHECKED = 256
 """With more evaluation episodes than this, one environment is built first to size the rest."""
@@ -57,7 +58,9 @@ def estimate_memory(experiment: Any) -> dict[str, Allocation]:
     rest = _bytes(experiment.action_spec) + 8 * n_agents + 8  # Rewards and flags.
     frame, floats = 2 * seen + rest, _bytes(*inputs, itemsize=4)  # A frame holds the next one too.
 
-    steps = int(min(experiment.max_steps or ASSUMED_STEPS, 1e15))
+    task, longest = experiment.task, experiment.max_steps
+    longest = task.expected_steps(experiment.test_env) if isinstance(task, ExploreTask) else longest
+    steps = int(min(longest or ASSUMED_STEPS, 1e15))
     limit = f" with episodes of up to {steps:,} steps (task.max_steps)"
     n_envs, size = config.n_envs_per_worker(on_policy), config.replay_buffer_memory_size(on_policy)
     batch = config.collected_frames_per_batch(on_policy)

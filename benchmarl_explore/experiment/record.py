@@ -151,7 +151,8 @@ class Decoder:
     def _task(self, path: str, name: str, config: dict[str, Any]) -> TaskClass:
         task = self._find(path, TaskClass)(name, config)
         key = f"{task.env_name()}/{name.lower()}"
-        if _within(type(task).__module__, TRUSTED) and key not in task_config_registry:
+        known = key in task_config_registry or task.env_name() == "custom"  # Named by the user.
+        if _within(type(task).__module__, TRUSTED) and not known:
             raise unknown("task", key, task_config_registry)
         self.check(config)
         return task
@@ -168,7 +169,7 @@ class Decoder:
                 self._find(str(item), torch.nn.Module)
             elif (
                 item
-                and key == "factory"
+                and (key == "factory" or (key == "env_id" and ":" in str(item)))
                 and not _within(module := str(item).partition(":")[0], self.trust)
             ):
                 raise self._refuse(item, module)

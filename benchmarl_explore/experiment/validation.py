@@ -17,7 +17,6 @@ from benchmarl_explore.errors import (
     require_positive,
     require_share,
 )
-from benchmarl_explore.tasks import missing
 
 LOGGERS = ("csv", "tensorboard", "wandb", "mlflow")
 POSITIVE = [
@@ -123,8 +122,6 @@ def _check_task(algorithm: AlgorithmConfig, task: TaskClass) -> None:
             f"task={name} has only {kind} actions, which this algorithm cannot use. "
             f"Choose another task, or algorithm={instead}."
         )
-    if (how := missing(task)) is not None:
-        raise UserError(f"task={name} needs {how}")
 
 
 @contextmanager

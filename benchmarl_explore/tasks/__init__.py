@@ -11,6 +11,7 @@ from benchmarl.environments import (
     task_config_registry,
 )
 
+from benchmarl_explore.errors import UserError
 from benchmarl_explore.tasks.base import SUCCESS, ExploreTask
 from benchmarl_explore.tasks.custom import CustomTask
 from benchmarl_explore.tasks.grid import GridTask
@@ -63,6 +64,14 @@ def missing(task: TaskClass) -> str | None:
     )
 
 
+def check(task: TaskClass) -> None:
+    """Refuse a task whose packages are missing or whose time limit is not valid."""
+    if (how := missing(task)) is not None:
+        raise UserError(f"task={task.env_name()}/{task.name.lower()} needs {how}")
+    if isinstance(task, ExploreTask):
+        task.validate()
+
+
 __all__ = [
     "SUCCESS",
     "CustomTask",
@@ -76,6 +85,7 @@ __all__ = [
     "Smacv2SparseTask",
     "SmaxTask",
     "VmasSparseTask",
+    "check",
     "extend",
     "missing",
     "register",

@@ -1,6 +1,6 @@
 """What our tasks add to BenchMARL's ``TaskClass``."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from importlib.metadata import requires
 from importlib.util import find_spec
 from shlex import join
@@ -8,14 +8,15 @@ from typing import Any, ClassVar, cast
 
 from benchmarl.environments import Task, TaskClass
 from omegaconf import OmegaConf
+from tensordict import TensorDictBase
 from torch import Tensor
 from torchrl.data import Composite
 from torchrl.envs import EnvBase
 
 from benchmarl_explore import yaml_files
-
-SUCCESS = ("info", "success")
-"""Where an environment says, at an episode's last step, whether the team succeeded."""
+from benchmarl_explore.errors import require
+from benchmarl_explore.tasks.infos import SUCCESS as SUCCESS
+from benchmarl_explore.tasks.infos import info_metrics
 
 
 def install_extra(extra: str) -> str:
@@ -23,6 +24,15 @@ def install_extra(extra: str) -> str:
     declared = (line.partition(";") for line in requires("benchmarl-explore") or [])
     packages = [package.strip() for package, _, marker in declared if f'"{extra}"' in marker]
     return f"run `{join(['pip', 'install', *packages])}`."
+
+
+def require_count(setting: str, value: Any) -> int:
+    """``value``, which must be a positive whole number. ``1e4`` is one."""
+    whole = type(value) is int or (isinstance(value, float) and value.is_integer())
+    require(
+        whole and value > 0, setting, "null" if value is None else value, "a positive whole number"
+    )
+    return int(value)
 
 
 class ExploreTask(TaskClass):
@@ -72,7 +82,29 @@ class ExploreTask(TaskClass):
 
     def max_steps(self, env: EnvBase) -> int:
         """The length of the longest episode."""
-        return int(self.config["max_steps"])
+        return require_count("task.max_steps", self.config["max_steps"])
+
+    def expected_steps(self, env: EnvBase) -> int:
+        """The length of episodes to plan memory for."""
+        return self.max_steps(env)
+
+    def validate(self) -> None:
+        """Refuse a time limit that is not one, before a simulator meets it."""
+        if "max_steps" in self.config:
+            self.max_steps(None)
+
+    def kwargs(self) -> dict[str, Any]:
+        """``task.kwargs``."""
+        kwargs = self.config.get("kwargs") or {}
+        require(
+            isinstance(kwargs, Mapping), "task.kwargs", kwargs, "given as +task.kwargs.NAME=VALUE"
+        )
+        return dict(kwargs)
+
+    @staticmethod
+    def log_info(batch: TensorDictBase) -> dict[str, float]:
+        """The numbers in a collected batch's infos."""
+        return info_metrics([batch], "collection")
 
     def group_map(self, env: EnvBase) -> dict[str, list[str]]:
         """The agents of each group."""

@@ -2,15 +2,21 @@
 
 import os
 from collections.abc import Callable
+from contextlib import closing
 from functools import partial
 from importlib import import_module
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from benchmarl.environments import PettingZooClass
 from torchrl.envs import EnvBase
 
 from benchmarl_explore.errors import require
-from benchmarl_explore.tasks.base import ExploreTask, TaskList, install_extra
+from benchmarl_explore.tasks.base import ExploreTask, TaskList, install_extra, require_count
+from benchmarl_explore.tasks.parallel.options import Options
+
+if TYPE_CHECKING:  # They import Gymnasium, which is optional.
+    from benchmarl_explore.tasks.parallel.converter import Converter
+    from benchmarl_explore.tasks.parallel.survey import Survey
 
 
 class SimulatorTask(ExploreTask):
@@ -21,8 +27,29 @@ class SimulatorTask(ExploreTask):
         raise NotImplementedError
 
     def options(self) -> dict[str, Any]:
-        """The arguments of ``ParallelEnvs`` that differ from its defaults."""
+        """The fields of :class:`Options` that differ from its defaults."""
         return {}
+
+    def time_limit(self) -> int | None:
+        """The steps after which the adapter truncates an episode."""
+        return self.max_steps(None)
+
+    def _options(self) -> Options:
+        return Options(self.time_limit(), **self.options())
+
+    def survey(self) -> "Survey":
+        """What a simulator is like. One is built to find out."""
+        from benchmarl_explore.tasks.parallel.protocol import Simulator
+        from benchmarl_explore.tasks.parallel.survey import Survey, fixed_randomness
+
+        with fixed_randomness(), closing(Simulator(self.simulator())) as simulator:
+            return Survey(simulator, self._options())
+
+    def converter(self) -> "Converter":
+        """Translates a simulator's own observations to tensors, and tensors to its actions."""
+        from benchmarl_explore.tasks.parallel.converter import Converter
+
+        return Converter(self.survey(), self._options())
 
     def get_env_fun(
         self, num_envs: int, continuous_actions: bool, seed: int | None, device: str
@@ -31,8 +58,12 @@ class SimulatorTask(ExploreTask):
         from benchmarl_explore.tasks.parallel.env import ParallelEnvs
 
         count = num_envs if self.config.get("batched", True) else None
-        limit = self.max_steps(None)
-        return partial(ParallelEnvs, self.simulator, count, seed, device, limit, **self.options())
+        return partial(ParallelEnvs, self.simulator, count, seed, device, self._options())
+
+    def action_factors(self, env: EnvBase) -> dict[str, list[int]]:
+        """Those of each group that has several choices, the same for all and never masked."""
+        groups = env.converter.groups if hasattr(env, "converter") else []
+        return {group.name: group.factors for group in groups if group.factors}
 
 
 class PettingZooStockClass(SimulatorTask):
@@ -59,7 +90,7 @@ class PettingZooStockClass(SimulatorTask):
 
     def options(self) -> dict[str, Any]:
         """BenchMARL's groups. These tasks have no notion of success."""
-        return {"by_name": True, "has_success": False}
+        return {"groups": "by_name", "has_success": False}
 
     def get_env_fun(
         self, num_envs: int, continuous_actions: bool, seed: int | None, device: str
@@ -71,7 +102,7 @@ class PettingZooStockClass(SimulatorTask):
 
     def max_steps(self, env: EnvBase) -> int:
         """PettingZoo's name for the limit."""
-        return int(self.config["max_cycles"])
+        return require_count("task.max_cycles", self.config["max_cycles"])
 
     @staticmethod
     def env_name() -> str:
@@ -88,7 +119,7 @@ class LbfClass(SimulatorTask):
         """One field."""
         from benchmarl_explore.tasks.parallel.logistics import Foraging
 
-        return Foraging(self.config["env_id"])
+        return Foraging(self.config["env_id"], self.kwargs())
 
     @staticmethod
     def env_name() -> str:
@@ -105,7 +136,7 @@ class RwareClass(SimulatorTask):
         """One warehouse."""
         from benchmarl_explore.tasks.parallel.logistics import Warehouse
 
-        return Warehouse(self.config["env_id"])
+        return Warehouse(self.config["env_id"], self.kwargs())
 
     @staticmethod
     def env_name() -> str:

@@ -1,45 +1,39 @@
 """PettingZoo-style parallel environments as one batched TorchRL environment."""
 
-from collections.abc import Callable, Mapping
+import warnings
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
-import torch
-from tensordict import TensorDict, TensorDictBase
-from torchrl.data import Binary, Categorical, Composite, Unbounded
+from tensordict import TensorDictBase
+from torchrl.data import Composite, Unbounded
 from torchrl.envs import EnvBase
 
-from benchmarl_explore.errors import UserError, require
+from benchmarl_explore.errors import UserError
+from benchmarl_explore.tasks import episodes
 from benchmarl_explore.tasks.base import SUCCESS
-from benchmarl_explore.tasks.parallel.seating import seat_agents
+from benchmarl_explore.tasks.groups import OpponentCheck
+from benchmarl_explore.tasks.parallel import protocol
+from benchmarl_explore.tasks.parallel.converter import Arrays, Converter, Group
+from benchmarl_explore.tasks.parallel.options import Options
+from benchmarl_explore.tasks.parallel.state import pooled
+from benchmarl_explore.tasks.parallel.survey import Survey
 from benchmarl_explore.tasks.team_env import done_spec, flag_spec, resetting
 
-Arrays = dict[Any, Any]
-
-
-def _flag(infos: Mapping[Any, Any]) -> bool | None:
-    """Whether any agent's info reports success, or None if none mentions it."""
-    keys = ("success", "is_success")
-    flags = [
-        info[key]
-        for info in infos.values()
-        if isinstance(info, Mapping)
-        for key in keys
-        if key in info
-    ]
-    return any(flags) if flags else None
+STATE, DONE, TERMINATED, TRUNCATED = ("state",), ("done",), ("terminated",), ("truncated",)
 
 
 class ParallelEnvs(EnvBase):
     """Steps several simulators in turn, with TorchRL's bookkeeping done once for all.
 
+    A number from the infos is the mean over the agents that gave it, or NaN if none did.
+
     Args:
         make: builds one simulator.
         count: how many. None gives one, with no batch dimension.
-        max_steps: the steps after which an episode is truncated.
-        by_name: group agents by their names instead of making them one team.
-        masked: whether actions can be illegal, or agents can leave.
-        has_success: whether infos report success. None finds out from a random episode.
+        survey: what they are like. By default the first is looked at.
+        make_drawn: builds one for :meth:`render`, if that takes other arguments.
+        guard: with no time limit, the steps after which an episode is an error.
     """
 
     def __init__(
@@ -48,148 +42,193 @@ class ParallelEnvs(EnvBase):
         count: int | None,
         seed: int | None,
         device: str,
-        max_steps: int,
-        by_name: bool = False,
-        masked: bool = False,
-        has_success: bool | None = True,
+        options: Options,
+        survey: Survey | None = None,
+        make_drawn: Callable[[], Any] | None = None,
+        guard: int = episodes.LONGEST_EPISODE,
     ) -> None:
-        require(max_steps > 0, "task.max_steps", max_steps, "positive")
         super().__init__(device=device, batch_size=() if count is None else (count,))
-        self.simulators = [make() for _ in range(count or 1)]
-        first = self.simulators[0]
-        if not hasattr(first, "possible_agents") or hasattr(first, "agent_iter"):
-            raise UserError(
-                f"{type(first).__name__} is not a PettingZoo parallel environment. "
-                "Convert a turn-based one with pettingzoo.utils.aec_to_parallel."
-            )
-        if count and count > 1 and first is self.simulators[1]:
+        self.options, self._make_drawn, self._guard = options, make_drawn, guard
+        self.members = [protocol.Simulator(make()) for _ in range(count or 1)]
+        if len({id(member.inner) for member in self.members}) < len(self.members):
             raise UserError("task.factory must build a new environment each time it is called.")
-        self.groups = seat_agents(first, by_name)
-        self.group_map = {
-            name: [str(s.name) for s in group.seats] for name, group in self.groups.items()
+        self.survey = survey = survey or Survey(self.members[0], options)
+        self.converter = Converter(survey, options)
+        groups = self.converter.groups
+        self.group_map = {group.name: [str(agent) for agent in group.agents] for group in groups}
+        self.state_feature_names = survey.feature_names or (survey.state and survey.state.names)
+        self._checks = [OpponentCheck(group.name) for group in groups if options.groups is None]
+        self._numbers: dict[str, tuple[str, str] | None] = {
+            name: ("info", protocol.metric_name(name)) for name in survey.numbers
         }
-        self.max_steps = max_steps
-        self.masked = masked
-        self.has_success = bool(has_success)
-        self.state_feature_names = getattr(
-            getattr(first, "unwrapped", first), "state_feature_names", None
-        )
-        self.steps = [0] * len(self.simulators)
+        self._steps = [0] * len(self.members)
         self._set_seed(seed)
-        start = first.reset(seed=0)
-        try:
-            self.state_size = np.size(first.state())
-        except (NotImplementedError, AttributeError):
-            self.state_size = 0
-        self.views = [self._view(0, *start)] * len(self.simulators)
-        if has_success is None:
-            self._probe_success()
         self._declare()
 
-    def _probe_success(self) -> None:
-        random = np.random.default_rng(0)
-        while not self.views[0]["done"][0]:
-            legal = {name: self.views[0][name, "action_mask"] for name in self.groups}
-            self._advance(
-                0,
-                {
-                    name: (random.random(mask.shape) * mask).argmax(1)
-                    for name, mask in legal.items()
-                },
-            )
-        self.has_success = self._reported is not None
+    @property
+    def simulators(self) -> list[Any]:
+        """The environments themselves."""
+        return [member.env for member in self.members]
 
     def _declare(self) -> None:
-        observed, actions, rewards = Composite(), Composite(), Composite()
-        for name, group in self.groups.items():
-            shape = (len(group.seats),)
-            observed[name] = Composite(observation=Unbounded((*shape, group.size)), shape=shape)
-            if self.masked:
-                size = group.n_actions
-                observed[name, "action_mask"] = Binary(size, (*shape, size), dtype=torch.bool)
-            actions[name] = Composite(action=Categorical(group.n_actions, shape), shape=shape)
-            rewards[name] = Composite(reward=Unbounded((*shape, 1)), shape=shape)
-        if self.state_size:
-            observed["state"] = Unbounded((self.state_size,))
-        if self.has_success:
+        converter, survey = self.converter, self.survey
+        observed, actions, rewards = converter.observation_spec(), Composite(), Composite()
+        for group in converter.groups:
+            shape = (len(group.agents),)
+            actions[group.name] = Composite(action=group.action_spec(), shape=shape)
+            rewards[group.name] = Composite(reward=Unbounded((*shape, 1)), shape=shape)
+        flags = [DONE, TERMINATED, TRUNCATED, *[SUCCESS] * survey.has_success]
+        self._number_keys = [key for key in self._numbers.values() if key]
+        self._layout = (
+            converter.layout
+            | dict.fromkeys(flags, ((1,), np.bool_))
+            | dict.fromkeys(self._number_keys, ((1,), np.float32))
+        )
+        self._observation_keys = [k for group in converter.groups for k in group.observation_keys]
+        # Mixers and critics need one vector of floats, which plain observations already are.
+        self._summarised = survey.state is None and any(
+            len(key) > 2 or len(self._layout[key][0]) > 2 for key in self._observation_keys
+        )
+        if survey.state is not None:
+            self._layout[STATE] = (survey.state.size,), np.float32
+        self._arrays = self._blank()
+        self._summarise()
+        for key in [*self._number_keys, *[STATE] * (STATE in self._arrays)]:
+            observed[key] = Unbounded(self._arrays[key].shape[1:])
+        if survey.has_success:
             observed[SUCCESS] = flag_spec()
         self.full_observation_spec_unbatched = observed.to(self.device)
         self.full_action_spec_unbatched = actions.to(self.device)
         self.full_reward_spec_unbatched = rewards.to(self.device)
         self.full_done_spec_unbatched = done_spec().to(self.device)
-        self._keys = [*observed.keys(True, True), "done", "terminated", "truncated"]
 
     def _set_seed(self, seed: int | None) -> None:
         self._seeds = np.random.default_rng(seed)
 
-    def _view(self, index: int, observed: Mapping[Any, Any], infos: Mapping[Any, Any]) -> Arrays:
-        view: Arrays = {key: [False] for key in ("done", "terminated", "truncated", SUCCESS)}
-        for name, group in self.groups.items():
-            view[name, "observation"], view[name, "action_mask"] = group.read(observed, infos)
-        if self.state_size:
-            view["state"] = np.array(self.simulators[index].state(), np.float32).ravel()
-        return view
+    def _blank(self) -> Arrays:
+        """New arrays for one step of all simulators. The last step's belong to its TensorDict."""
+        count = len(self.members)
+        return {key: np.zeros((count, *shape), kind) for key, (shape, kind) in self._layout.items()}
 
-    def _advance(self, index: int, chosen: Mapping[str, Any]) -> None:
-        simulator = self.simulators[index]
-        actions = {
-            seat.name: seat.action(int(action))
-            for name, group in self.groups.items()
-            for seat, action in zip(group.seats, chosen[name], strict=True)
-            if seat.name in simulator.agents
-        }
-        observed, rewards, terminations, truncations, infos = simulator.step(actions)
-        self.steps[index] += 1
-        staying = [a for a in simulator.agents if not (terminations.get(a) or truncations.get(a))]
-        cut = [a for a in truncations if truncations[a] and not terminations.get(a)]
+    def _summarise(self) -> None:
+        """Without a state, make one from the observations, with their images pooled."""
+        if self._summarised:
+            arrays = (self._arrays[key] for key in self._observation_keys)
+            parts = [(pooled(a) if a.ndim == 5 else a).reshape(len(a), -1) for a in arrays]
+            self._arrays[STATE] = np.concatenate(parts, 1)
+
+    def _write(self, row: int, observed: Mapping[Any, Any], infos: Mapping[Any, Any]) -> None:
+        arrays, state = self._arrays, self.survey.state
+        for group in self.converter.groups:
+            group.write(arrays, row, observed, infos)
+        if state is not None:
+            arrays[STATE][row] = state.read(self.members[row].env.state())
+        if self.options.has_success is None:
+            for key in self._number_keys:
+                arrays[key][row] = np.nan
+            for name, values in protocol.reported_numbers(infos, self.survey.actions).items():
+                if (number := self._numbers.get(name)) is not None:
+                    arrays[number][row] = sum(values) / len(values)
+                else:
+                    self._warn_unforeseen(name)
+
+    def _warn_unforeseen(self, name: str) -> None:
+        if name not in self._numbers and len(self._numbers) < len(self.survey.numbers) + 8:
+            self._numbers[name] = None
+            warnings.warn(
+                f"info['{name}'] is not logged, as random play did not meet it. Report it at the "
+                "end of every episode, or at every step.",
+                stacklevel=1,
+            )
+
+    def _advance(self, row: int, chosen: list[Any]) -> Mapping[Any, Any]:
+        """Step one simulator and fill its row. Returns its rewards."""
+        member, arrays, limit = self.members[row], self._arrays, self.options.max_steps
+        actions = self.converter.decode(chosen, row, member.env.agents)
+        observed, rewards, infos, staying, cut = member.step(actions)
+        self._steps[row] += 1
         terminated = not staying and not cut
-        done = not staying or self.steps[index] >= self.max_steps
-        # At the end, what each agent last saw is kept for bootstrapping.
-        present = (
-            observed
-            if terminated
-            else {a: observed[a] for a in staying + cut * done if a in observed}
-        )
-        view = self.views[index] = self._view(index, present, infos)
-        self._reported = _flag(infos)
-        view[SUCCESS] = [done and bool(self._reported)]
-        view |= {"done": [done], "terminated": [terminated], "truncated": [done and not terminated]}
-        view |= {(name, "reward"): group.reward(rewards) for name, group in self.groups.items()}
+        done = not staying or self._steps[row] >= (limit or self._guard)
+        if done and staying and limit is None:
+            raise episodes.too_long(self._guard)
+        if not terminated and len(staying) < len(self.survey.agents):
+            # At a time-out, what each agent last saw is kept for bootstrapping.
+            observed = {a: observed[a] for a in staying + cut * done if a in observed}
+        self._write(row, observed, infos)
+        if done:
+            arrays[DONE][row] = arrays[TERMINATED if terminated else TRUNCATED][row] = True
+            success = protocol.reported_success(infos)
+            if self.survey.has_success:
+                arrays[SUCCESS][row] = bool(success)
+            elif success is not None and self.options.has_success is None:
+                self._warn_unforeseen("success")
+        return rewards
 
-    def _pack(self, keys: list[Any]) -> TensorDictBase:
-        batch = self.batch_size
-        data = {
-            name: TensorDict({}, (*batch, len(group.seats))) for name, group in self.groups.items()
-        }
-        packed = TensorDict(data, batch, self.device)
-        for key in keys:
-            stacked = torch.from_numpy(np.array([view[key] for view in self.views]))
-            packed.set(key, stacked if batch else stacked[0])
-        return packed
-
-    def _reset(self, tensordict: TensorDictBase | None = None) -> TensorDictBase:
-        for index in resetting(self, tensordict).flatten().nonzero().flatten().tolist():
-            self.steps[index] = 0
-            start = self.simulators[index].reset(seed=int(self._seeds.integers(2**31 - 1)))
-            self.views[index] = self._view(index, *start)
-        return self._pack(self._keys)
+    def _rewards(self, group: Group, given: list[Mapping[Any, Any]]) -> np.ndarray:
+        """``[simulators, agents]``. An agent that has left shares the mean of the others'."""
+        rows = []
+        for rewards in given:
+            values = [rewards[agent] for agent in group.agents if agent in rewards]
+            values = [v if type(v) is float else float(np.asarray(v).item()) for v in values]
+            if len(values) < len(group.agents):
+                mean, rest = sum(values) / max(len(values), 1), iter(values)
+                values = [next(rest) if agent in rewards else mean for agent in group.agents]
+            rows.append(values)
+        return np.array(rows)
 
     def _step(self, tensordict: TensorDictBase) -> TensorDictBase:
-        count = len(self.simulators)
-        actions = {
-            name: tensordict.get((name, "action")).reshape(count, -1).tolist()
-            for name in self.groups
-        }
-        for index in range(count):
-            self._advance(index, {name: own[index] for name, own in actions.items()})
-        return self._pack(self._keys + [(name, "reward") for name in self.groups])
+        chosen = self.converter.chosen(tensordict, len(self.members))
+        self._arrays = self._blank()
+        given = [self._advance(row, chosen) for row in range(len(self.members))]
+        self._summarise()
+        arrays = dict(self._arrays)
+        for index, group in enumerate(self.converter.groups):
+            rewards = self._rewards(group, given)
+            if self._checks:
+                self._checks[index].update(rewards)
+            if self.survey.tuples:
+                summed = [member.env.summed for member in self.members]
+                rewards[summed] = rewards[summed].sum(1, keepdims=True)
+            arrays[group.name, "reward"] = rewards.astype(np.float32)[..., None]
+        return self.converter.pack(arrays, self.batch_size, self.device)
+
+    def _restart(self, rows: Iterable[int]) -> TensorDictBase:
+        """Start new episodes in some simulators. Returns what all of them see."""
+        if rows := list(rows):
+            self._arrays = {key: array.copy() for key, array in self._arrays.items()}
+            for array in self._arrays.values():
+                array[rows] = 0
+            for row in rows:
+                self._steps[row] = 0
+                self._write(row, *self.members[row].reset(int(self._seeds.integers(2**31 - 1))))
+            self._summarise()
+        return self.converter.pack(self._arrays, self.batch_size, self.device)
+
+    def _reset(self, tensordict: TensorDictBase | None = None) -> TensorDictBase:
+        return self._restart(resetting(self, tensordict).flatten().nonzero().flatten().tolist())
+
+    def step_and_maybe_reset(
+        self, tensordict: TensorDictBase
+    ) -> tuple[TensorDictBase, TensorDictBase]:
+        """TorchRL's method, without its checks: a restart already describes every simulator."""
+        after = self._step(tensordict)
+        current = self._restart(np.flatnonzero(self._arrays[DONE]).tolist())
+        if (preset := tensordict.get("next", None)) is not None:
+            after.update(preset)
+        return tensordict.set("next", after), current
+
+    def prepare_render(self) -> None:
+        """Build the first simulator again, asking it for pictures. A reset must follow."""
+        if self._make_drawn is not None:
+            self.members[0].close()
+            self.members[0], self._make_drawn = protocol.Simulator(self._make_drawn()), None
 
     def render(self, mode: str = "rgb_array") -> Any:
         """The first simulator's picture."""
-        return self.simulators[0].render()
+        return self.members[0].env.render()
 
     def close(self, *, raise_if_closed: bool = True) -> None:
         """Close every simulator."""
-        for simulator in self.simulators:
-            simulator.close()
+        for member in self.members:
+            member.close()
         super().close(raise_if_closed=raise_if_closed)

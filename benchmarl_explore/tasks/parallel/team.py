@@ -11,13 +11,13 @@ class TeamSimulator:
 
     Args:
         observation_spaces: one for each agent.
-        n_actions: the actions of each agent.
+        actions: how many each agent has, or their space.
     """
 
-    def __init__(self, observation_spaces: Sequence[spaces.Space[Any]], n_actions: int) -> None:
+    def __init__(self, observation_spaces: Sequence[spaces.Space[Any]], actions: Any) -> None:
         self.agents = self.possible_agents = [f"agent_{i}" for i in range(len(observation_spaces))]
         self._spaces = dict(zip(self.agents, observation_spaces, strict=True))
-        self._n_actions = n_actions
+        self._actions = spaces.Discrete(actions) if isinstance(actions, int) else actions
 
     def begin(self, seed: int) -> Sequence[Any]:
         """Start an episode. Returns each agent's observation."""
@@ -31,9 +31,9 @@ class TeamSimulator:
         """What an agent sees."""
         return self._spaces[agent]
 
-    def action_space(self, agent: str) -> spaces.Discrete:
+    def action_space(self, agent: str) -> spaces.Space[Any]:
         """What an agent can do."""
-        return spaces.Discrete(self._n_actions)
+        return self._actions
 
     def reset(self, seed: int) -> tuple[dict[str, Any], dict[str, Any]]:
         """As in PettingZoo."""

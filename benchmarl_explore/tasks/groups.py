@@ -1,0 +1,79 @@
+"""Which agents learn together, and a check that they are on the same side."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from tensordict import TensorDictBase
+from torchrl.envs import Transform
+
+from benchmarl_explore.errors import UserError, require
+
+
+def group_agents(agents: Sequence[Any], groups: Any) -> dict[str, list[Any]]:
+    """The agents of each group, for a value of ``task.groups``."""
+    if isinstance(groups, Mapping):
+        named = {str(agent): agent for agent in agents}
+        lists = [members for members in groups.values() if isinstance(members, list) and members]
+        listed = sorted(str(agent) for members in lists for agent in members)
+        complete = len(lists) == len(groups) and listed == sorted(named)
+        require(complete, "task.groups", groups, f"lists that name each of {list(named)} once")
+        return {str(name): [named[str(a)] for a in members] for name, members in groups.items()}
+    choices = "null, one, by_name, each, or lists such as {red:[a,b],blue:[c]}"
+    require(groups in (None, "one", "by_name", "each"), "task.groups", groups, choices)
+    members: dict[str, list[Any]] = {}
+    for agent in agents:
+        prefix, _, number = str(agent).rpartition("_")
+        kind = prefix if prefix and number.isdigit() else str(agent)
+        name = {"by_name": kind, "each": str(agent)}.get(groups, "agents")
+        members.setdefault(name, []).append(agent)
+    return members
+
+
+class OpponentCheck:
+    """Stops a group in which one agent gains while another loses, always with the same sum.
+
+    Its learner would see a constant. The check ends for good once the sum has changed.
+    """
+
+    EVIDENCE = 20
+    """Steps with a gain and a loss that it takes to stop."""
+
+    def __init__(self, group: str) -> None:
+        self.group = group
+        self.total: float | None = None
+        self.conflicts = 0
+        self.cleared = False
+
+    def update(self, rewards: np.ndarray) -> None:
+        """Take the rewards of some steps, ``[steps, agents]``."""
+        if self.cleared:
+            return
+        totals = rewards.sum(1)
+        self.total = totals[0] if self.total is None else self.total
+        rounding = 1e-6 * (np.abs(rewards).sum(1) + abs(self.total))
+        self.cleared = not (np.abs(totals - self.total) <= rounding).all()
+        self.conflicts += int(((rewards > 0).any(1) & (rewards < 0).any(1)).sum())
+        if not self.cleared and self.conflicts >= self.EVIDENCE:
+            raise UserError(
+                f"The rewards of group '{self.group}' cancel: what one agent gains another loses, "
+                "so as a team they would learn nothing. Put opponents in separate groups, with "
+                "task.groups=each, task.groups=by_name or 'task.groups={red:[a,b],blue:[c]}'. "
+                "If they are one team all the same, set task.groups=one."
+            )
+
+
+class RefuseOpponents(Transform):
+    """:class:`OpponentCheck` for the groups of a TorchRL environment."""
+
+    def __init__(self, groups: Sequence[str]) -> None:
+        super().__init__()
+        self.checks = [OpponentCheck(group) for group in groups]
+
+    def _step(self, tensordict: TensorDictBase, next_tensordict: TensorDictBase) -> TensorDictBase:
+        for check in self.checks:
+            rewards = None if check.cleared else next_tensordict.get((check.group, "reward"), None)
+            if rewards is not None:
+                agents = next_tensordict.get(check.group).shape[-1]
+                check.update(rewards.reshape(-1, agents).numpy(force=True))
+        return next_tensordict

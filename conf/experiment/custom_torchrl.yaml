@@ -1,0 +1,3 @@
+defaults:
+  - custom_pettingzoo
+  - _self_
