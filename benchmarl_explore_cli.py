@@ -53,6 +53,11 @@ def parser() -> argparse.ArgumentParser:
     run = command("run", "run.main", "train one configuration, or several with -m", RUN_HELP)
     run.usage = "benchmarl run [-m] algorithm=NAME task=NAME [SETTING=VALUE ...] [Hydra's flags]"
     run.set_defaults(overrides=[])
+    check = command("check", "check.main", "play a task at random, and say what a run would see")
+    check.usage = "benchmarl check task=NAME [SETTING=VALUE ...] [--seconds S] [--config-dir DIR]"
+    check.add_argument("--seconds", type=float, default=3.0, help="of play (default: 3)")
+    check.add_argument("--config-dir", "-cd", type=Path, metavar="DIR", help="as for run")
+    check.set_defaults(overrides=[])
     command("list", "listing.main", "show the algorithms and tasks, and what each needs")
 
     resume = on_run("resume", "resume.main", "continue a run, or the unfinished runs of a sweep")

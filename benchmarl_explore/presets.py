@@ -7,6 +7,7 @@ from benchmarl.environments import task_config_registry
 from benchmarl.experiment import ExperimentConfig
 from benchmarl.hydra_config import load_model_config_from_hydra
 from benchmarl.models.common import ModelConfig
+from hydra.core.config_store import ConfigStore
 from omegaconf import DictConfig, OmegaConf
 
 from benchmarl_explore import yaml_files
@@ -24,6 +25,14 @@ def preset_name(group: str, task: str) -> str:
         raise unknown("task", task, task_config_registry)
     names = (task.replace("/", "_"), task.split("/")[0], "offline")
     return next(name for name in names if (yaml_files.CONF / group / f"{name}.yaml").is_file())
+
+
+def store_presets(name: str, task: str) -> None:
+    """Have Hydra use the presets of ``task`` when it is given ``task=name``."""
+    for group in ("experiment", "model", "paper"):
+        node = {"defaults": [f"/{group}/{preset_name(group, task)}@_here_"]}
+        folder, _, stem = f"{group}/for_task/{name}".rpartition("/")
+        ConfigStore.instance().store(stem, node, folder)
 
 
 def _read(group: str, task: str) -> DictConfig:

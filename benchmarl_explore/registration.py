@@ -9,7 +9,7 @@ from benchmarl_explore import tasks
 from benchmarl_explore.algorithms import SCHEMAS
 from benchmarl_explore.auto_model import AutoConfig
 from benchmarl_explore.networks.units import UnitsConfig
-from benchmarl_explore.presets import preset_name
+from benchmarl_explore.presets import store_presets
 
 
 def register() -> None:
@@ -22,7 +22,4 @@ def register() -> None:
     for name, schema in SCHEMAS.items():
         store.store(name=f"{name}_config", group="algorithm", node=schema)
     for task in task_config_registry:
-        family, name = task.split("/")
-        for group in ("experiment", "model", "paper"):
-            node = {"defaults": [f"/{group}/{preset_name(group, task)}@_here_"]}
-            store.store(name=name, group=f"{group}/for_task/{family}", node=node)
+        store_presets(task, task)

@@ -1,6 +1,7 @@
 # The config of `benchmarl run`: BenchMARL's own, with the task's preset for training and model.
 defaults:
   - algorithm: ???
+  - optional task_base@task: ${task} # What a task file of the user's own builds on.
   - task: ???
   - experiment: for_task/${task}
   - model: for_task/${task}

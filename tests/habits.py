@@ -218,6 +218,13 @@ class Drawn(Walk):
         return self.screen
 
 
+class Careless(Walk):
+    """It ignores the seed, and divides by zero."""
+
+    def see(self, agent):
+        return [np.random.default_rng().random(), np.inf if self.t == 2 else 0]
+
+
 class Tuples(gymnasium.Env):
     observation_space = spaces.Tuple([spaces.Box(0, 9, (1,))] * 2)
     action_space = spaces.Tuple([spaces.Discrete(2)] * 2)

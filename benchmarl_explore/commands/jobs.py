@@ -11,11 +11,10 @@ from pathlib import Path
 from typing import Any
 
 from benchmarl import hydra_config
-from benchmarl.environments import task_config_registry
 from filelock import FileLock
 from omegaconf import DictConfig, OmegaConf
 
-from benchmarl_explore import run_folder
+from benchmarl_explore import run_folder, task_files
 from benchmarl_explore.commands.config_keys import check_keys
 from benchmarl_explore.commands.train import train
 from benchmarl_explore.errors import UserError, require
@@ -40,9 +39,7 @@ def arguments(cfg: DictConfig, task_name: str) -> dict[str, Any]:
     for name in ("seed", "threads"):
         require(isinstance(cfg[name], int), name, cfg[name], "a whole number")
     return {
-        "task": task_config_registry[task_name].get_task(
-            vars(task) if is_dataclass(task) else task
-        ),
+        "task": task_files.load_task(task_name, vars(task) if is_dataclass(task) else task),
         "algorithm_config": hydra_config.load_algorithm_config_from_hydra(cfg.algorithm),
         "model_config": model,
         "critic_model_config": critic,

@@ -3,6 +3,7 @@
 import os
 import sys
 from contextlib import nullcontext
+from itertools import pairwise
 from pathlib import Path
 from typing import cast
 
@@ -11,6 +12,7 @@ from hydra.core.hydra_config import HydraConfig
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 
+from benchmarl_explore import task_files
 from benchmarl_explore.commands import jobs
 from benchmarl_explore.commands.overrides import explained, quote
 
@@ -33,6 +35,8 @@ def main(overrides: list[str]) -> None:
     sys.argv = ["benchmarl run", *(quote(argument, sweep) for argument in overrides)]
     sys.path.append(os.getcwd())  # For the user's own bonuses and environments.
     os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then raises errors instead of printing them.
+    words = [word for item in overrides for word in item.split("=", item.startswith("-"))]
+    task_files.register(value for flag, value in pairwise(words) if flag in ("--config-dir", "-cd"))
     launchers = {item for item in overrides if item.startswith("hydra/launcher")}
     in_pool = sweep and launchers <= {"hydra/launcher=joblib"}
     with explained(), jobs.sweeping() if in_pool else nullcontext():

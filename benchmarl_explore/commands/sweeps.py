@@ -16,7 +16,7 @@ from hydra.experimental.callback import Callback
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf, open_dict, read_write
 
-from benchmarl_explore import run_folder
+from benchmarl_explore import run_folder, task_files
 from benchmarl_explore.commands import jobs
 from benchmarl_explore.errors import UserError
 
@@ -80,6 +80,7 @@ class Plan:
             search_path.prepend("command-line", f"file://{folder}", last)
         if ".." in self.config_name or os.path.isabs(self.config_name):
             raise UserError(f"The config {self.config_name} is outside the sweep's config folders.")
+        task_files.register(self.config_dirs)
         cfg = ConfigLoaderImpl(search_path).load_configuration(
             self.config_name, self.jobs[number], RunMode.RUN, from_shell=False
         )

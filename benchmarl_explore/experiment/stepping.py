@@ -18,6 +18,8 @@ from torchrl.envs import (
 )
 from torchrl.envs.batched_envs import BatchedEnvBase
 
+from benchmarl_explore.tasks.episodes import TimeLimit
+from benchmarl_explore.tasks.groups import RefuseOpponents
 from benchmarl_explore.tasks.outcome import Outcome
 
 Step = Callable[[TensorDictBase], tuple[TensorDictBase, TensorDictBase]]
@@ -64,6 +66,8 @@ def _is_known(transform: Transform) -> bool:
         defaults = transform.default_value
         zero = isinstance(defaults, dict) and all(value == 0 for value in defaults.values())
         return zero and not transform.random and not transform.call_before_env_reset
+    if type(transform) in (TimeLimit, RefuseOpponents):  # They are applied as outcomes are.
+        return hasattr(transform.parent.base_env, "steps_past_end")
     return type(transform) in (RewardSum, InitTracker) or isinstance(transform, Outcome)
 
 

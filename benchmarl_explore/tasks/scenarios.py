@@ -8,7 +8,6 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 from torchrl.envs import EnvBase
-from torchrl.envs.libs.vmas import VmasWrapper
 
 from benchmarl_explore.errors import UserError, require
 from benchmarl_explore.tasks.episodes import endless
@@ -22,8 +21,9 @@ def make_scenario_env(
     factory: Callable[[], Any], kwargs: Mapping[str, Any], groups: Any, **settings: Any
 ) -> EnvBase:
     """A batch of worlds. ``kwargs`` go to ``make_world``, and ``settings`` to VMAS."""
-    import vmas
     from vmas.simulator.scenario import BaseScenario
+
+    from benchmarl_explore.tasks.vmas_env import FastVmasEnv, Simulator
 
     scenario = factory()
     require(isinstance(scenario, BaseScenario), "task.factory", factory, "a VMAS scenario")
@@ -34,7 +34,7 @@ def make_scenario_env(
     with warnings.catch_warnings(), passing_kwargs(scenario.make_world, kwargs):
         warnings.filterwarnings("error", _UNUSED)
         try:
-            env = vmas.make_env(scenario, **settings, **{"clamp_actions": True, **kwargs})
+            env = Simulator(scenario, **settings, **{"clamp_actions": True, **kwargs})
         except UserWarning as warning:
             unused = str(warning).removeprefix(_UNUSED).partition(" passed")[0]
             raise UserError(f"The scenario does not use task.kwargs {unused}.") from warning
@@ -52,7 +52,7 @@ def make_scenario_env(
             )
         if any(env.observation_space[i] != env.observation_space[indices[0]] for i in indices):
             _pad_observations(env, [env.agents[index] for index in indices])
-    return VmasWrapper(env, group_map=members)
+    return FastVmasEnv(env, group_map=members)
 
 
 def _default_groups(names: list[str]) -> dict[str, list[str]]:

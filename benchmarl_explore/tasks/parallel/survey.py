@@ -86,7 +86,8 @@ class Survey:
             warnings.warn(f"state() is not used: {self.state_fault}.", stacklevel=1)
 
     def _find_state(self, simulator: Simulator, options: Options) -> None:
-        if not callable(method := getattr(simulator.env, "state", None)):
+        method = getattr(simulator.env, "state", None)
+        if not callable(method) or getattr(method, "__qualname__", "") == "ParallelEnv.state":
             return
         try:
             if (example := method()) is not None:
