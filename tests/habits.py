@@ -184,8 +184,11 @@ class Distant(Walk):
 
 
 class Steer(Walk):
+    def __init__(self, alike=False):
+        self.length, self.alike = 5, alike
+
     def action_space(self, agent):
-        return spaces.Box(-2, 3, (2, 1)) if agent == "a" else spaces.Box(0, 1, (1,))
+        return spaces.Box(-2, 3, (2, 1)) if agent == "a" or self.alike else spaces.Box(0, 1, (1,))
 
     def move(self, agent, action):
         assert self.action_space(agent).contains(action)

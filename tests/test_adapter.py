@@ -7,6 +7,7 @@ from benchmarl.experiment import Experiment
 from benchmarl.experiment.callback import Callback
 from benchmarl.models import CnnConfig, DeepsetsConfig, GnnConfig, SequenceModelConfig
 from support import build, evaluations, experiment_config, model_config, scalars, train, weights
+from tensordict import TensorDict
 from test_own_tasks import own
 from torchrl.envs import EnvBase, check_env_specs
 
@@ -174,8 +175,14 @@ def test_a_cue_on_a_large_offset_survives_float32():
 
 @pytest.mark.parametrize("algorithm", ["mappo", "masac"])
 def test_box_actions(algorithm):
-    spec = learns(algorithm, own("Steer")).action_spec["agents", "action"]
-    assert spec.low.tolist() == [[-2, -2], [0, -1]] and spec.high.tolist() == [[3, 3], [1, 1]]
+    spec = learns(algorithm, own("Steer", kwargs={"alike": True})).action_spec["agents", "action"]
+    assert spec.low.tolist() == [[-2, -2]] * 2 and spec.high.tolist() == [[3, 3]] * 2
+
+
+def test_unlike_boxes_are_scaled_to_one():
+    data = TensorDict({"agents": {"action": torch.tensor([[-1.0, 1], [0, 1]])}})
+    actions = own("Steer").converter().actions(data)
+    assert actions["a"].tolist() == [[-2], [3]] and actions["b"].tolist() == [0.5]
 
 
 def test_many_choices_are_one_index_with_no_joint_mask():

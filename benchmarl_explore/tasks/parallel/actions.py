@@ -1,7 +1,7 @@
 """An agent's action as one index or one vector, and its mask as one flag for each index."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import reduce
 from typing import Any
 
@@ -109,14 +109,33 @@ class BoxActions:
         self.size = self.low.size
 
     def action(self, vector: Any) -> np.ndarray:
-        """The environment's action. Entries beyond ``size`` are padding."""
-        values = np.clip(vector[: self.size], self.low, self.high)
+        """The environment's action."""
+        values = np.clip(vector, self.low, self.high)
         values = values if self.low.dtype.kind == "f" else values.round()
         return values.astype(self.low.dtype).reshape(self.space.shape)
 
     def sample(self, mask: Any, random: np.random.Generator) -> np.ndarray:
         """A random action of the environment."""
         return self.action(random.uniform(self.low, self.high))
+
+
+def common_box(boxes: Sequence[BoxActions]) -> bool:
+    """Whether all have the same bounds, with room between them."""
+    same = len({(*box.low, *box.high) for box in boxes}) == 1
+    return same and bool((boxes[0].low < boxes[0].high).all())
+
+
+class UnitBoxActions:
+    """A box seen as ``size`` entries from -1 to 1, so that unlike agents can share a spec."""
+
+    def __init__(self, box: BoxActions, size: int) -> None:
+        self.box, self.size = box, size
+        self.low, self.high = -np.ones(size), np.ones(size)
+
+    def action(self, vector: np.ndarray) -> np.ndarray:
+        """The environment's action. Entries beyond the box's are padding."""
+        share = (vector[: self.box.size] + 1) / 2
+        return self.box.action(self.box.low * (1 - share) + self.box.high * share)
 
 
 def actions_of(agent: Any, space: Any) -> DiscreteActions | BoxActions:

@@ -10,7 +10,7 @@ from torchrl.data import Binary, Bounded, Categorical, Composite, TensorSpec, Un
 
 from benchmarl_explore.errors import UserError
 from benchmarl_explore.tasks.groups import group_agents
-from benchmarl_explore.tasks.parallel.actions import find_mask
+from benchmarl_explore.tasks.parallel.actions import UnitBoxActions, common_box, find_mask
 from benchmarl_explore.tasks.parallel.observations import GroupObservations, Leaf, natural_inputs
 from benchmarl_explore.tasks.parallel.options import Options
 from benchmarl_explore.tasks.parallel.protocol import by_agent
@@ -33,6 +33,8 @@ class Group:
         self.name, self.agents, self.continuous = name, agents, survey.continuous
         self.actions: list[Any] = [survey.actions[agent] for agent in agents]
         self.action_size = max(each.size for each in self.actions)
+        if self.continuous and not common_box(self.actions):
+            self.actions = [UnitBoxActions(box, self.action_size) for box in self.actions]
         self.factors = [] if self.continuous else self.actions[0].factors
         uneven = not self.continuous and any(a.factors != self.factors for a in self.actions)
         if options.flatten or uneven or survey.has_masks or len(self.factors) < 2:
@@ -96,12 +98,10 @@ class Group:
         count = len(self.agents)
         if not self.continuous:
             return Categorical(self.action_size, (count,))
-        low, high = -torch.ones(count, self.action_size), torch.ones(count, self.action_size)
-        for index, actions in enumerate(self.actions):
-            low[index, : actions.size] = torch.tensor(actions.low)
-            high[index, : actions.size] = torch.tensor(actions.high)
-        # Distributions need an interval. The action is clipped to the real one.
-        return Bounded(low, torch.where(high > low, high, low + 1), low.shape)
+        first = self.actions[0]
+        bounds = torch.tensor(np.array([first.low, first.high]), dtype=torch.float32)
+        low, high = bounds[:, None].repeat(1, count, 1)
+        return Bounded(low, high, low.shape)
 
 
 class Converter:
