@@ -20,7 +20,7 @@ from benchmarl_explore.objectives.update import LearnerState, Update
 from benchmarl_explore.replay import Windows
 from benchmarl_explore.schedules import Scheduled
 
-VECTORS = LearnerState._fields[1:-1]
+VECTORS = LearnerState._fields[1:]
 
 
 @dataclass(frozen=True)
@@ -79,6 +79,7 @@ class QLearner(nn.Module):
         cuda_graph: capture the update for each shape of batch, and replay it.
 
     Attributes:
+        updates: how many it has made.
         compiled: whether the update runs as compiled code.
     """
 
@@ -107,7 +108,7 @@ class QLearner(nn.Module):
         online = nn.utils.parameters_to_vector(parameters).detach()
         nn.utils.vector_to_parameters(online, parameters)
         self.state = update.optimizer.start(online)
-        self.rates = update.optimizer.rates(online.device)
+        self.updates = 0
         self._functions: dict[Any, Flat] = {}
 
     def steps(self, length: int, stats: TrainingStats) -> int:
@@ -169,10 +170,10 @@ class QLearner(nn.Module):
         key = self.compiled, *(tensor.shape for tensor in tensors)
         if key not in self._functions:
             if self.compiled:
-                example = [x.clone() for x in (*self.state, self.rates, *tensors)]
+                example = [x.clone() for x in (*self.state, *tensors)]
                 function = compile_function(function, example)
             if self.cuda_graph:
-                function = CudaGraphModule(function, warmup=3, device=self.rates.device)
+                function = CudaGraphModule(function, warmup=3, device=tensors[0].device)
             self._functions = {key: function}  # Sequences only grow, so drop the last one.
         return self._functions[key]
 
@@ -184,14 +185,17 @@ class QLearner(nn.Module):
             The losses and the gradient norms, ``[updates]``, and the errors, ``[windows]``.
         """
         function, tensors = self.flat_update(batch)
-        batches = list(zip(*(tensor.chunk(updates) for tensor in tensors), strict=True))
+        device = self.state.online.device
+        rates = self.update.optimizer.rates(self.updates, updates).to(device)
+        batches = list(zip(rates, *(tensor.chunk(updates) for tensor in tensors), strict=True))
         state, results = list(self.state), []
         # A CUDA graph is captured on the current device, and not on its tensors'.
-        with torch.cuda.device(self.rates.device) if self.rates.is_cuda else nullcontext():
+        with torch.cuda.device(device) if device.type == "cuda" else nullcontext():
             function = self._function(function, batches[0])
             for part in batches:
-                *state, loss, norm, errors = function(*state, self.rates, *part)
+                *state, loss, norm, errors = function(*state, *part)
                 results.append((loss, norm, errors))
+        self.updates += updates
         for kept, new in zip(self.state, state, strict=True):
             kept.copy_(new)
         losses, norms, errors = zip(*results, strict=True)
@@ -201,12 +205,12 @@ class QLearner(nn.Module):
         """The target network and Adam's moments by the parameters' names, and the counters."""
         vectors = {name: getattr(self.state, name) for name in VECTORS}
         named = {k: self.update.unflatten(vector) for k, vector in vectors.items() if len(vector)}
-        return {**named, "updates": int(self.state.updates), "compiled": self.compiled}
+        return {**named, "updates": self.updates, "compiled": self.compiled}
 
     def set_extra_state(self, state: Any) -> None:
         """Take the state of :meth:`get_extra_state`."""
         for name, views in self.get_extra_state().items():
             for key in views if name in VECTORS else ():
                 views[key].copy_(state[name][key])
-        self.state.updates.fill_(state["updates"])
-        self.compiled = state["compiled"] and has_compiler() and self.rates.is_cpu
+        self.updates = state["updates"]
+        self.compiled = state["compiled"] and has_compiler() and self.state.online.is_cpu

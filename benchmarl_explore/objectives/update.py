@@ -28,8 +28,6 @@ class LearnerState(NamedTuple):
     """Adam's second moment."""
     largest_square: Tensor
     """Its maximum so far. Empty without AMSGrad."""
-    updates: Tensor
-    """How many have been made."""
 
 
 @dataclass(frozen=True)
@@ -64,19 +62,27 @@ class Optimizer:
 
     def start(self, online: Tensor) -> LearnerState:
         """The state before the first update."""
-        moments = (torch.zeros_like(online) for _ in range(2))
+        mean, square = torch.zeros_like(online), torch.zeros_like(online)
         largest = online.new_zeros(len(online) * self.amsgrad)
-        updates = online.new_zeros((), dtype=torch.long)
-        return LearnerState(online, online.clone(), *moments, largest, updates)  # type: ignore[call-arg]
+        return LearnerState(online, online.clone(), mean, square, largest)
 
-    def rates(self, device: torch.device) -> Tensor:
-        """The settings that sweeps vary. As an input, they do not call for another compilation."""
-        return torch.tensor([self.lr, self.tau, self.interval], device=device)
+    def rates(self, made: int, updates: int) -> Tensor:
+        """What differs between the next ``updates`` updates, after ``made`` others.
 
-    def step(self, state: LearnerState, gradient: Tensor, rates: Tensor) -> tuple[Any, Tensor]:
-        """The next :class:`LearnerState`, and the gradient's norm before clipping."""
-        (lr, tau, interval), (beta_1, beta_2) = rates, self.betas
-        online, updates, norm = state.online, state.updates + 1, gradient.norm()
+        Each row is the learning rate, Adam's two bias corrections, and the target's step. As an
+        input, none of them calls for another compilation.
+        """
+        count = torch.arange(made + 1, made + updates + 1, dtype=torch.float64)
+        first, second = (1 / (1 - beta**count) for beta in self.betas)
+        tau = self.tau * (count % self.interval == 0).double()
+        return torch.stack([torch.full_like(tau, self.lr), first, second.sqrt(), tau], 1).float()
+
+    def step(
+        self, state: LearnerState, gradient: Tensor, rates: Tensor
+    ) -> tuple[LearnerState, Tensor]:
+        """The next state for one row of :meth:`rates`, and the gradient's norm before clipping."""
+        (lr, first_correction, second_correction, tau), (beta_1, beta_2) = rates, self.betas
+        online, norm = state.online, gradient.norm()
         if self.clip is not None and self.clip_norm:
             gradient = gradient * (self.clip / (norm + 1e-6)).clamp(max=1)
         elif self.clip is not None:
@@ -88,11 +94,9 @@ class Optimizer:
         mean = state.gradient_mean.lerp(gradient, 1 - beta_1)
         square = state.gradient_square.lerp(gradient.square(), 1 - beta_2)
         largest = state.largest_square.maximum(square[: len(state.largest_square)])
-        count = updates.double()
-        spread = (largest if self.amsgrad else square).sqrt() * (1 - beta_2**count).rsqrt().float()
-        online = online - lr / (1 - beta_1**count).float() * mean / (spread + self.eps)
-        target = state.target.lerp(online, tau * (updates % interval.long() == 0))
-        return LearnerState(online, target, mean, square, largest, updates), norm
+        spread = (largest if self.amsgrad else square).sqrt() * second_correction
+        online = online - lr * first_correction * mean / (spread + self.eps)
+        return LearnerState(online, state.target.lerp(online, tau), mean, square, largest), norm
 
 
 class Update:
