@@ -9,7 +9,7 @@ from benchmarl_explore.algorithms import (
 )
 from benchmarl_explore.bonuses import Bonus, CausalWeighting, Team, Transitions
 from benchmarl_explore.errors import UserError
-from benchmarl_explore.experiment import ExploreExperiment, open_run
+from benchmarl_explore.experiment import ExploreExperiment, load_policy, open_run
 from benchmarl_explore.metrics import ExplorationMetrics
 from benchmarl_explore.networks.units import UnitsConfig
 from benchmarl_explore.presets import experiment_preset, model_preset
@@ -34,6 +34,7 @@ __all__ = [
     "UserError",
     "VdnPlusConfig",
     "experiment_preset",
+    "load_policy",
     "model_preset",
     "open_run",
 ]

@@ -23,6 +23,10 @@ def small_machine(monkeypatch):
     ("settings", "message"),
     [
         ({"evaluation_episodes": 10**6}, "evaluation_episodes=1000000"),
+        (
+            {"evaluation_episodes": 10**5, "task": task_of("grid/pass", max_steps=500)},
+            "evaluation,",
+        ),
         ({"off_policy_n_envs_per_worker": 10**6}, "n_envs_per_worker=1000000"),
         ({"algorithm": "mappo", "on_policy_n_envs_per_worker": 10**6}, "n_envs_per_worker=1000000"),
         ({"algorithm": "qmix", "task": task_of("grid/pass", max_steps=1e9)}, "task.max_steps"),

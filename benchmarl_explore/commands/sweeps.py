@@ -86,8 +86,8 @@ class Plan:
         )
         with open_dict(cfg):
             task = cfg.pop("hydra").runtime.choices.task
-        folder, hydra = self.folder / str(number), OmegaConf.create(self.hydra)
-        return jobs.Job(cfg, hydra, task, folder, self.folder, self.command(number))
+        output, hydra = self.folder / str(number), OmegaConf.create(self.hydra)
+        return jobs.Job(cfg, hydra, task, output, self.folder, self.command(number))
 
 
 class KeepPlans(Callback):

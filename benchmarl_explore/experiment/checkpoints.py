@@ -67,7 +67,8 @@ def _trimmed(view: Tensor) -> Tensor:
     view = view.detach().contiguous()
     start = view.storage_offset() * view.element_size()
     storage = view.untyped_storage()[start : start + view.nbytes]
-    return torch.empty(0, dtype=view.dtype, device=view.device).set_(storage, 0, view.shape)
+    empty = torch.empty(0, dtype=view.dtype, device=view.device)
+    return empty.set_(storage, 0, view.shape, view.stride())
 
 
 def save(state: dict[str, Any], folder: Path, frames: int, keep: int | None) -> None:

@@ -70,6 +70,8 @@ class ExploreExperiment(Experiment):
         read_only: write nothing. Only evaluation is possible.
     """
 
+    config: ExperimentConfig
+
     def __init__(
         self,
         task: Task | TaskClass,

@@ -10,6 +10,12 @@ from torch import Tensor, nn
 from torch.fx.experimental.proxy_tensor import make_fx
 from torchrl.envs import ExplorationType, set_exploration_type
 
+from benchmarl_explore.experiment.export_actions import Boxes, Choices
+from benchmarl_explore.experiment.export_description import (
+    converter_group,
+    describe_actions,
+    describe_input,
+)
 from benchmarl_explore.run_folder import write_yaml
 
 
@@ -24,12 +30,20 @@ class PlainPolicy(nn.Module):
         policy: the group's TensorDict policy.
         example: a batch from the environment.
         group: the group's name.
+        decode: turns its actions into the environment's, where they differ.
     """
 
-    def __init__(self, policy: TensorDictModuleBase, example: TensorDictBase, group: str) -> None:
+    def __init__(
+        self,
+        policy: TensorDictModuleBase,
+        example: TensorDictBase,
+        group: str,
+        decode: nn.Module | None,
+    ) -> None:
         super().__init__()
         self.policy = policy
         self.group = group
+        self.decode = decode
         self.n_agents = example[group].shape[-1]
         present = example.keys(True, True)
         self.inputs = [key for key in dict.fromkeys(policy.in_keys) if key in present]
@@ -45,32 +59,40 @@ class PlainPolicy(nn.Module):
             data.set(key, inputs[_name(key)].clone(memory_format=torch.contiguous_format))
         data = self.policy(data)
         memory = {_name(key): data.get(("next", *key)) for key in self.carried}
-        return {"action": data.get((self.group, "action")), **memory}
+        action = data.get((self.group, "action"))
+        return ({"action": action} if self.decode is None else self.decode(action)) | memory
 
 
 def export_policies(experiment: Any, folder: Path, batch: int = 1) -> list[Path]:
-    """Write ``GROUP.pt2`` for ``batch`` teams at once, and ``GROUP.yaml`` with its inputs."""
+    """Write ``GROUP.pt2`` for ``batch`` teams at once, with its inputs and actions beside it."""
     example = experiment.test_env.reset().reshape(-1)[[0] * batch].cpu()
     folder.mkdir(parents=True, exist_ok=True)
     paths = []
     for group in experiment.group_map:
+        adapter = converter_group(experiment, group)
+        decode = adapter and (Boxes if adapter.continuous else Choices)(adapter.actions)
         with torch.no_grad(), set_exploration_type(ExplorationType.DETERMINISTIC):
-            plain = PlainPolicy(experiment.algorithm.get_policy_for_loss(group), example, group)
+            policy = experiment.algorithm.get_policy_for_loss(group)
+            plain = PlainPolicy(policy, example, group, decode)
             inputs = {_name(key): example[key] for key in plain.inputs}
-            program = _trace(plain, inputs)
+            outputs, program = plain(inputs), _trace(plain, inputs)
         paths.append(folder / f"{group}.pt2")
         torch.export.save(program, paths[-1])
-        shapes = {
-            name: {"shape": list(x.shape), "dtype": str(x.dtype)} for name, x in inputs.items()
+        described = {
+            _name(key): describe_input(experiment, group, key, example[key], key in plain.carried)
+            for key in plain.inputs
         }
-        write_yaml(folder / f"{group}.yaml", shapes)
+        write_yaml(folder / f"{group}.yaml", described)
+        write_yaml(folder / f"{group}_actions.yaml", describe_actions(experiment, group, outputs))
     return paths
 
 
 def _trace(plain: PlainPolicy, inputs: dict[str, Tensor]) -> torch.export.ExportedProgram:
     """TorchRL's multi-agent networks cannot be exported, so record their bare operations first."""
     # The only values that a policy reads are in the argument checks of its distribution.
-    graph = make_fx(lambda own: plain(own), _error_on_data_dependent_ops=False)(inputs)
+    graph = make_fx(lambda tensors: plain(tensors), _error_on_data_dependent_ops=False)(inputs)
     graph.graph.eliminate_dead_code()
     graph.recompile()
+    weights = {name: tensor.clone() for name, tensor in graph.state_dict().items()}
+    graph.load_state_dict(weights, assign=True)  # They were views of one flat tensor.
     return torch.export.export(graph, (inputs,), strict=False)

@@ -18,8 +18,6 @@ OBJECT_BYTES = 20_000
 """The Python objects of one environment, of one episode, or of one step of a batch of them."""
 PROCESS_BYTES = 300_000_000
 """A worker process that has imported torch."""
-ASSUMED_STEPS = 100
-"""The length of an episode where the task sets no limit."""
 
 
 class Allocation(NamedTuple):
@@ -60,7 +58,7 @@ def estimate_memory(experiment: Any) -> dict[str, Allocation]:
 
     task, longest = experiment.task, experiment.max_steps
     longest = task.expected_steps(experiment.test_env) if isinstance(task, ExploreTask) else longest
-    steps = int(min(longest or ASSUMED_STEPS, 1e15))
+    steps = int(longest)
     limit = f" with episodes of up to {steps:,} steps (task.max_steps)"
     n_envs, size = config.n_envs_per_worker(on_policy), config.replay_buffer_memory_size(on_policy)
     batch = config.collected_frames_per_batch(on_policy)

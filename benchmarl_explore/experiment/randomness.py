@@ -40,8 +40,8 @@ def set_state(state: dict[str, Any]) -> None:
     random.setstate(state["main"][2])
     if "vmas" in state and (vmas := _vmas_state()) is not None:
         vmas[:] = [state["vmas"][0].clone(), *state["vmas"][1:]]
-    for device, own in enumerate(state.get("cuda", [])[: torch.cuda.device_count()]):
-        torch.cuda.set_rng_state(own.clone(), device)
+    for device, saved in enumerate(state.get("cuda", [])[: torch.cuda.device_count()]):
+        torch.cuda.set_rng_state(saved.clone(), device)
 
 
 def derive(*entropy: int) -> int:

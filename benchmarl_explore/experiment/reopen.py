@@ -95,9 +95,10 @@ def _on_changed_task(parts: dict[str, Any], changes: Mapping[str, Any]) -> Explo
     trained = ExploreExperiment(**parts)
     trained.close()
     task = type(parts["task"])(parts["task"].name, _merged(parts["task"].config, changes))
-    untrained = {"task": task, "config": replace(parts["config"], restore_file=None)}
+    config = replace(parts["config"], restore_file=None)
+    untrained: dict[str, Any] = {"task": task, "config": config, "init_from": None}
     with task_keys.all_read(task, trained=parts["task"].config):
-        changed = ExploreExperiment(**parts | untrained | {"init_from": None})
+        changed = ExploreExperiment(**parts | untrained)
     if (before := _interface(trained)) != (after := _interface(changed)):
         changed.close()
         name = next(name for name in before | after if before.get(name) != after.get(name))

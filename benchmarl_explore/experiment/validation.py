@@ -18,6 +18,7 @@ from benchmarl_explore.errors import (
     require_share,
 )
 
+MOST_ENVS = 100_000
 LOGGERS = ("csv", "tensorboard", "wandb", "mlflow")
 POSITIVE = [
     "lr",
@@ -58,6 +59,13 @@ def check_settings(config: ExperimentConfig, algorithm: AlgorithmConfig, task: T
     require_positive(config, "experiment", *POSITIVE, *present)
     require_share(config, "experiment", *SHARES)
     require_not_negative(config, "experiment", *NOT_NEGATIVE)
+    for name in (
+        "evaluation_episodes",
+        "on_policy_n_envs_per_worker",
+        "off_policy_n_envs_per_worker",
+    ):
+        count = getattr(config, name)
+        require(count <= MOST_ENVS, f"experiment.{name}", count, f"at most {MOST_ENVS:,}")
     limited = config.max_n_frames or config.max_n_iters
     require(bool(limited), "experiment.max_n_frames", None, "set when max_n_iters is not")
     if not algorithm.on_policy():

@@ -68,16 +68,19 @@ def _vector(observation: Any) -> Tensor:
     return observation.reshape(len(observation), -1).float()
 
 
+def padded_vector(observation: Any, size: int) -> Tensor:
+    """An agent's observation as ``[worlds, size]``, with zeros at the end."""
+    vector = _vector(observation)
+    return pad(vector, (0, size - vector.shape[1]))
+
+
 def _pad_observations(env: Any, agents: list[Any]) -> None:
     """Make what each of ``agents`` sees a vector as long as the longest."""
     observe = env.scenario.observation
     size = max(_vector(observe(agent)).shape[1] for agent in agents)
 
     def padded(agent: Any) -> Any:
-        if agent not in agents:
-            return observe(agent)
-        vector = _vector(observe(agent))
-        return pad(vector, (0, size - vector.shape[1]))
+        return padded_vector(observe(agent), size) if agent in agents else observe(agent)
 
     env.scenario.observation = padded
     env.observation_space = env.get_observation_space([padded(agent) for agent in env.agents])
