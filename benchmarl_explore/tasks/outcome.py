@@ -21,7 +21,7 @@ class Outcome(Transform):
         super().__init__()
         self.has_success = has_success
 
-    def judge(self, after: TensorDictBase) -> tuple[Tensor, Tensor]:
+    def ending(self, after: TensorDictBase) -> tuple[Tensor, Tensor]:
         """Whether the task itself is over, and whether it is won. Called when any episode ends."""
         raise NotImplementedError
 
@@ -33,7 +33,7 @@ class Outcome(Transform):
 
     def _step(self, tensordict: TensorDictBase, next_tensordict: TensorDictBase) -> TensorDictBase:
         done = next_tensordict.get("done")
-        over, won = self.judge(next_tensordict) if done.any() else (done, done)
+        over, won = self.ending(next_tensordict) if done.any() else (done, done)
         return self._write(next_tensordict, done, over.view(done.shape), won.view(done.shape))
 
     def _reset(

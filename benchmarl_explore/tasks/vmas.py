@@ -43,8 +43,8 @@ class VmasOutcome(Outcome):
         super().__init__(has_success=succeeded is not None)
         self.succeeded = succeeded
 
-    def judge(self, after: TensorDictBase) -> tuple[Tensor, Tensor]:
-        """See :meth:`Outcome.judge`."""
+    def ending(self, after: TensorDictBase) -> tuple[Tensor, Tensor]:
+        """See :meth:`Outcome.ending`."""
         scenario = self.parent.base_env.scenario
         over = scenario.done()
         return over, over if self.succeeded is None else self.succeeded(scenario)
@@ -79,8 +79,8 @@ class VmasStockClass(ExploreTask):
             return None
         size = env.full_observation_spec[group, "observation"].shape[-1]
         known = OBSERVED[self.name.lower()]
-        own = known + [f"obs_{index}" for index in range(len(known), size)]
-        return [f"{agent}_{name}" for agent in agents for name in own]
+        each = known + [f"obs_{index}" for index in range(len(known), size)]
+        return [f"{agent}_{name}" for agent in agents for name in each]
 
     def save_env(self, env: EnvBase) -> dict[str, Any]:
         """Every tensor of the world and the scenario."""

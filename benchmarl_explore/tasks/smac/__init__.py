@@ -76,8 +76,8 @@ class BattleOutcome(Outcome):
         healers = allies if game.map_type in ("MMM", "terran_gen") else ()
         self.is_medivac = [column(f"ally_unit_type_{ally}_bit_2") for ally in healers]
 
-    def judge(self, after: TensorDictBase) -> tuple[Tensor, Tensor]:
-        """See :meth:`Outcome.judge`."""
+    def ending(self, after: TensorDictBase) -> tuple[Tensor, Tensor]:
+        """See :meth:`Outcome.ending`."""
         state, won = after["state"], after["info", "battle_won"]
         fighting = state[..., self.health] > 0
         if self.is_medivac:
