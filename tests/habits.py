@@ -221,6 +221,16 @@ class Drawn(Walk):
         return self.screen
 
 
+class DrawnView(Drawn):
+    """Its agents see the screen, which stays black without a render_mode."""
+
+    def observation_space(self, agent):
+        return spaces.Box(0, 255, (8, 8, 3), np.uint8)
+
+    def see(self, agent):
+        return np.zeros((8, 8, 3), np.uint8) if self.screen is None else self.render()
+
+
 class Careless(Walk):
     """It ignores the seed, and divides by zero."""
 

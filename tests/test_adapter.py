@@ -227,6 +227,10 @@ def test_an_environment_is_asked_for_pictures():
         train("qmix", own("Walk"), render=True)
 
 
+def test_a_screen_that_stays_black_without_a_render_mode_gets_one():
+    assert (make(own("DrawnView")).rollout(2)["next", "agents", "observation"][:, 1] == 80).all()
+
+
 @pytest.mark.parametrize("name", ["Counters", "Crowd", "Steer"])
 def test_the_fast_step_equals_torchrls_and_the_converter(name):
     task = own(name)

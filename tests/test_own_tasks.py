@@ -56,7 +56,7 @@ def test_opponents_are_not_trained_as_one_team(task):
     ],
 )
 def test_opponents_train_apart_and_a_team_may_trade(task, groups):
-    assert list(train("qmix_plus", task).group_map) == groups
+    assert list(train("qmix_plus", task, off_policy_n_envs_per_worker=20).group_map) == groups
 
 
 @pytest.mark.parametrize(

@@ -39,6 +39,8 @@ class Range:
 class RandomPlay:
     """Random legal actions in an experiment's training environments.
 
+    It lasts ``seconds``, or up to ten times as long until an episode has ended.
+
     Attributes:
         lengths: those of the episodes that ended, of which ``truncated`` timed out.
         successes: how many succeeded, or None if the task does not say.
@@ -67,7 +69,7 @@ class RandomPlay:
         try:
             starts = [self._start(env) for _ in range(2)]
             self.repeats = all(map(torch.equal, *(self._seen(s).values() for s in starts)))
-            self._play(env, starts[1], time.perf_counter() + seconds)
+            self._play(env, starts[1], seconds)
         finally:
             env.close(raise_if_closed=False)
         self.illegal = {group: sum(shares) / len(shares) for group, shares in self._illegal.items()}
@@ -105,12 +107,13 @@ class RandomPlay:
             (key,) = spec.keys(True, True)
             self.state.update(data.get(key).reshape(len(data), -1))
 
-    def _play(self, env: EnvBase, current: TensorDictBase, deadline: float) -> None:
+    def _play(self, env: EnvBase, current: TensorDictBase, seconds: float) -> None:
         count = len(current)
         lengths = torch.zeros(count, dtype=torch.long)
         totals = {group: torch.zeros(count, dtype=torch.float64) for group in self.returns}
         self._look(current)
-        while not self.steps or time.perf_counter() < deadline:
+        began = time.perf_counter()
+        while not self.steps or time.perf_counter() - began < seconds * (1 if self.lengths else 10):
             current, start = self._act(env, current), time.perf_counter()
             step, current = env.step_and_maybe_reset(current)
             self.seconds += time.perf_counter() - start

@@ -84,10 +84,11 @@ class CustomPettingZoo(Custom, SimulatorTask):
 
     packages: ClassVar = {"gymnasium": f"Gymnasium: {install_extra('pettingzoo')}"}
     _surveyed: "tuple[str, Survey] | None" = None
+    _always_drawn = False
 
     def simulator(self) -> Any:
-        """One environment."""
-        return self.adapt(self.build())
+        """One environment, as training uses it."""
+        return self.drawn_simulator() if self._always_drawn else self.adapt(self.build())
 
     def adapt(self, env: Any) -> Any:
         """What :meth:`build` gave, with PettingZoo's parallel interface."""
@@ -117,7 +118,12 @@ class CustomPettingZoo(Custom, SimulatorTask):
     def survey(self) -> "Survey":
         """Playing takes time, so the result is kept for as long as the config is the same."""
         if self._surveyed is None or self._surveyed[0] != repr(self.config):
-            self._surveyed = repr(self.config), super().survey()
+            self._always_drawn = False
+            survey = super().survey()
+            if survey.blank:  # Cooperative pong, for one, draws nothing without a render_mode.
+                drawn = self._survey(self.drawn_simulator)
+                survey, self._always_drawn = (survey, False) if drawn.blank else (drawn, True)
+            self._surveyed = repr(self.config), survey
         return self._surveyed[1]
 
     def get_env_fun(

@@ -33,20 +33,21 @@ def group_agents(agents: Sequence[Any], groups: Any) -> dict[str, list[Any]]:
 class OpponentCheck:
     """Stops a group in which one agent gains while another loses, always with the same sum.
 
-    Its learner would see a constant. The check ends for good once the sum has changed.
+    Its learner would see a constant. A team may be paid only at the end, so an episode has to end
+    first. The check is over once the sum has changed.
     """
 
-    EVIDENCE = 20
+    EVIDENCE = 3
     """Steps with a gain and a loss that it takes to stop."""
 
     def __init__(self, group: str) -> None:
         self.group = group
         self.total: float | None = None
         self.conflicts = 0
-        self.cleared = False
+        self.cleared = self.ended = False
 
-    def update(self, rewards: np.ndarray) -> None:
-        """Take the rewards of some steps, ``[steps, agents]``."""
+    def update(self, rewards: np.ndarray, ended: bool) -> None:
+        """Take the rewards of some steps, ``[steps, agents]``, and whether any ended an episode."""
         if self.cleared:
             return
         totals = rewards.sum(1)
@@ -54,7 +55,8 @@ class OpponentCheck:
         rounding = 1e-6 * (np.abs(rewards).sum(1) + abs(self.total))
         self.cleared = not (np.abs(totals - self.total) <= rounding).all()
         self.conflicts += int(((rewards > 0).any(1) & (rewards < 0).any(1)).sum())
-        if not self.cleared and self.conflicts >= self.EVIDENCE:
+        self.ended |= ended
+        if self.ended and not self.cleared and self.conflicts >= self.EVIDENCE:
             raise UserError(
                 f"The rewards of group '{self.group}' cancel: what one agent gains another loses, "
                 "so as a team they would learn nothing. Put opponents in separate groups, with "
@@ -75,5 +77,6 @@ class RefuseOpponents(Transform):
             rewards = None if check.cleared else next_tensordict.get((check.group, "reward"), None)
             if rewards is not None:
                 agents = next_tensordict.get(check.group).shape[-1]
-                check.update(rewards.reshape(-1, agents).numpy(force=True))
+                ended = bool(next_tensordict.get("done").any())
+                check.update(rewards.reshape(-1, agents).numpy(force=True), ended)
         return next_tensordict

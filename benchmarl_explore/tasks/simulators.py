@@ -39,10 +39,13 @@ class SimulatorTask(ExploreTask):
 
     def survey(self) -> "Survey":
         """What a simulator is like. One is built to find out."""
+        return self._survey(self.simulator)
+
+    def _survey(self, make: Callable[[], Any]) -> "Survey":
         from benchmarl_explore.tasks.parallel.protocol import Simulator
         from benchmarl_explore.tasks.parallel.survey import Survey, fixed_randomness
 
-        with fixed_randomness(), closing(Simulator(self.simulator())) as simulator:
+        with fixed_randomness(), closing(Simulator(make())) as simulator:
             return Survey(simulator, self._options())
 
     def converter(self) -> "Converter":

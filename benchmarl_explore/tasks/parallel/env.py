@@ -62,6 +62,7 @@ class ParallelEnvs(EnvBase):
             name: ("info", protocol.metric_name(name)) for name in survey.numbers
         }
         self._steps = [0] * len(self.members)
+        self._replaced: list[protocol.Simulator] = []
         self._set_seed(seed)
         self._declare()
 
@@ -185,7 +186,7 @@ class ParallelEnvs(EnvBase):
         for index, group in enumerate(self.converter.groups):
             rewards = self._rewards(group, given)
             if self._checks:
-                self._checks[index].update(rewards)
+                self._checks[index].update(rewards, bool(arrays[DONE].any()))
             if self.survey.tuples:
                 summed = [member.env.summed for member in self.members]
                 rewards[summed] = rewards[summed].sum(1, keepdims=True)
@@ -220,7 +221,7 @@ class ParallelEnvs(EnvBase):
     def prepare_render(self) -> None:
         """Build the first simulator again, asking it for pictures. A reset must follow."""
         if self._make_drawn is not None:
-            self.members[0].close()
+            self._replaced.append(self.members[0])  # Closing it could shut down pygame for all.
             self.members[0], self._make_drawn = protocol.Simulator(self._make_drawn()), None
 
     def render(self, mode: str = "rgb_array") -> Any:
@@ -229,6 +230,6 @@ class ParallelEnvs(EnvBase):
 
     def close(self, *, raise_if_closed: bool = True) -> None:
         """Close every simulator."""
-        for member in self.members:
+        for member in self.members + self._replaced:
             member.close()
         super().close(raise_if_closed=raise_if_closed)

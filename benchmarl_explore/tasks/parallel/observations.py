@@ -14,7 +14,8 @@ from benchmarl_explore.tasks.parallel.options import Inputs, Options
 Path = tuple[Any, ...]
 
 
-def _is_picture(space: Any) -> bool:
+def is_picture(space: Any) -> bool:
+    """Whether a space holds pixels, which can be averaged, and not symbols on a grid."""
     return (
         isinstance(space, spaces.Box)
         and len(space.shape) in (2, 3)
@@ -49,7 +50,7 @@ def _leaves(space: Any, path: Path) -> Iterator[tuple[Path, Any]]:
 def natural_inputs(members: Sequence[tuple[Path, Any]]) -> Inputs:
     """The kind of model that suits these leaves. The rows of a plain matrix may have an order."""
     for _, space in members:
-        if _is_picture(space) or (isinstance(space, spaces.Box) and len(space.shape) == 3):
+        if is_picture(space) or (isinstance(space, spaces.Box) and len(space.shape) == 3):
             return "images"
     return "sets" if any(isinstance(space, spaces.Sequence) for _, space in members) else "vector"
 
@@ -82,7 +83,7 @@ class Leaf:
         if self.listed:
             shape = (options.max_items, self.size + 1)
             self.max_items = options.max_items
-        large = _is_picture(space) and max(shape) > (options.image_size or math.inf)
+        large = is_picture(space) and max(shape) > (options.image_size or math.inf)
         structured = self.box and len(shape) in (2, 3)
         self.image = large or (structured and inputs == "images")
         if self.image:

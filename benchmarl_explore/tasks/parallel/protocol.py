@@ -93,9 +93,11 @@ class Simulator:
 
     def space(self, kind: str, agent: Any) -> Any:
         """An agent's ``observation`` or ``action`` space, from the method or from the dict."""
-        method, table = (getattr(self.env, f"{kind}_{end}", None) for end in ("space", "spaces"))
+        method = getattr(self.env, f"{kind}_space", None)
         try:
-            return method(agent) if callable(method) else (method or table)[agent]
+            if callable(method):
+                return method(agent)
+            return (method or getattr(self.env, f"{kind}_spaces"))[agent]
         except (AttributeError, TypeError, KeyError) as error:
             raise UserError(f"{kind}_space('{agent}') failed: {error!r}.") from error
 

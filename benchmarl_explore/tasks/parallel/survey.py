@@ -12,9 +12,10 @@ from benchmarl.utils import seed_everything
 
 from benchmarl_explore.errors import UserError
 from benchmarl_explore.tasks import episodes
+from benchmarl_explore.tasks.groups import OpponentCheck
 from benchmarl_explore.tasks.parallel.actions import BoxActions, actions_of, find_mask
 from benchmarl_explore.tasks.parallel.arrays import far_offset
-from benchmarl_explore.tasks.parallel.observations import Leaf, leaves
+from benchmarl_explore.tasks.parallel.observations import Leaf, is_picture, leaves
 from benchmarl_explore.tasks.parallel.options import Options
 from benchmarl_explore.tasks.parallel.protocol import Simulator, reported_numbers, reported_success
 from benchmarl_explore.tasks.parallel.state import StateReader
@@ -52,6 +53,7 @@ class Survey:
         state: reads ``state()``, if that works; otherwise ``state_fault`` may say why not.
         numbers: the names of the numbers in the infos.
         longest: the steps of the longest episode.
+        blank: whether there are pictures, and none ever changed.
     """
 
     def __init__(self, simulator: Simulator, options: Options) -> None:
@@ -76,7 +78,7 @@ class Survey:
         self.has_masks, self.has_success = False, bool(options.has_success)
         self.numbers: list[str] = []
         self.offsets: dict[tuple[Any, Any], np.ndarray | None] = {}
-        self.longest = 0
+        self.longest, self.blank = 0, False
         self.state: StateReader | None = None
         self.state_fault: str | None = None
         self._find_state(simulator, options)
@@ -116,6 +118,8 @@ class Survey:
         samples: dict[Leaf, list[np.ndarray]] = {r: [] for r in readers if r.box and not r.image}
         states: list[np.ndarray] = []
         numbers: dict[str, Any] = {}
+        pictures: dict[Leaf, set[int]] = {r: set() for r in readers if is_picture(r.space)}
+        opponents = OpponentCheck("agents")
 
         def look(observed: Mapping[Any, Any], infos: Mapping[Any, Any], closely: bool) -> None:
             numbers.update(reported_numbers(infos, self.actions))
@@ -125,6 +129,9 @@ class Survey:
                 for reader, values in samples.items():
                     if reader.agent in observed:
                         values.append(reader.read(observed[reader.agent]).copy())
+                for reader, seen in pictures.items():
+                    if reader.agent in observed and len(seen) < 2:
+                        seen.add(hash(reader.read(observed[reader.agent]).tobytes()))
 
         limit = min(options.max_steps or episodes.LONGEST_EPISODE, episodes.LONGEST_EPISODE)
         total = seed = 0
@@ -135,13 +142,17 @@ class Survey:
                 masks = {a: find_mask(observed.get(a), infos.get(a)) for a in simulator.env.agents}
                 self.has_masks |= any(mask is not None for mask in masks.values())
                 chosen = {a: self.actions[a].sample(mask, generator) for a, mask in masks.items()}
-                observed, _, infos, staying, _ = simulator.step(chosen)
+                observed, rewards, infos, staying, _ = simulator.step(chosen)
                 steps, total = steps + 1, total + 1
                 look(observed, infos, total < SAMPLES or not staying)
+                if options.groups is None:
+                    given = [np.sum(rewards.get(agent, 0.0)) for agent in self.agents]
+                    opponents.update(np.array([given], float), not staying)
             if staying and steps == limit and options.max_steps is None:
                 raise episodes.too_long()
             self.longest, seed = max(self.longest, steps), seed + 1
             observed, infos = simulator.reset(seed)
+        self.blank = bool(pictures) and all(len(seen) < 2 for seen in pictures.values())
         self.numbers = list(numbers)[:MOST_NUMBERS]
         if not options.flatten:
             self.offsets = {
