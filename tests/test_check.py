@@ -10,7 +10,7 @@ from benchmarl_explore import run_folder
 
 
 def check(cli, *arguments):
-    status, said = cli("check", *arguments, "--seconds", 0.3)
+    status, said = cli("check", *arguments, "--seconds", 0.001)
     assert status == 0, said
     return re.sub(" +", " ", said)
 
@@ -30,7 +30,7 @@ def own(name, *settings):
         (own("Counters"), ["stage_late", "not reported", "state none", "Nothing looks wrong"]),
         (own("Masked", "+task.kwargs.where=row"), ["rule out 67% of the actions"]),
         (own("Dials", "task.max_steps=2"), ["2 x 3 discrete", "100% by a time limit"]),
-        (own("Steer"), ["2 continuous, between -2 and 3"]),
+        (own("Steer", "+task.kwargs.alike=true"), ["2 continuous, between -2 and 3"]),
         (own("Stated", "+task.kwargs.kind=broken"), ["state() is not used: AttributeError"]),
         (own("Careless"), ["observed NaN or infinity", "two different starts"]),
         (own("Walk", "experiment.off_policy_memory_size=1000000000000"), ["GB are free on cpu"]),

@@ -68,7 +68,7 @@ def _feature_names(experiment: Inspection) -> list[str]:
     size = spec.shape.numel()
     if names is not None and len(names) != size:
         raise UserError(f"The task names {len(names)} features of a state of {size}.")
-    return [(names and names[index]) or f"state_{index}" for index in range(size)]
+    return [name or f"state_{index}" for index, name in enumerate(names or [None] * size)]
 
 
 def _spaces(experiment: Inspection) -> Iterator[Line]:

@@ -15,6 +15,8 @@ from benchmarl_explore.tasks import extend
 class Inspection(Experiment):
     """What BenchMARL's ``Experiment`` knows once it has set up its task. It cannot run."""
 
+    config: ExperimentConfig
+
     def __init__(
         self,
         task: TaskClass,
@@ -31,6 +33,7 @@ class Inspection(Experiment):
     @set_auto_unwrap_transformed_env(True)
     def _setup(self) -> None:
         self.continuous_actions = not self.task.supports_discrete_actions()
-        config, self.config = self.config, replace(self.config, evaluation_episodes=1)
+        config = self.config
+        self.config = replace(config, evaluation_episodes=1)
         self._setup_task()
         self.config = config

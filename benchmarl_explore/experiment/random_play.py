@@ -39,7 +39,7 @@ class Range:
 class RandomPlay:
     """Random legal actions in an experiment's training environments.
 
-    It lasts ``seconds``, or up to ten times as long until an episode has ended.
+    It lasts ``seconds``, or up to ten times as long until an episode has ended, and 10 steps at least.
 
     Attributes:
         lengths: those of the episodes that ended, of which ``truncated`` timed out.
@@ -113,7 +113,9 @@ class RandomPlay:
         totals = {group: torch.zeros(count, dtype=torch.float64) for group in self.returns}
         self._look(current)
         began = time.perf_counter()
-        while not self.steps or time.perf_counter() - began < seconds * (1 if self.lengths else 10):
+        while self.steps < 10 or time.perf_counter() - began < seconds * (
+            1 if self.lengths else 10
+        ):
             current, start = self._act(env, current), time.perf_counter()
             step, current = env.step_and_maybe_reset(current)
             self.seconds += time.perf_counter() - start

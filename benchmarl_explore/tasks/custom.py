@@ -130,7 +130,7 @@ class CustomPettingZoo(Custom, SimulatorTask):
         self, num_envs: int, continuous_actions: bool, seed: int | None, device: str
     ) -> Callable[[], EnvBase]:
         """See :meth:`SimulatorTask.get_env_fun`."""
-        make = super().get_env_fun(num_envs, continuous_actions, seed, device)
+        make: Any = super().get_env_fun(num_envs, continuous_actions, seed, device)
         return partial(
             make, survey=self.survey(), make_drawn=self.drawn_simulator, guard=self.max_steps(None)
         )

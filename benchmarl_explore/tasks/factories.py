@@ -33,7 +33,7 @@ def name_after(source: str) -> str:
 def parameters(factory: Any) -> list[str]:
     """The arguments that a function or a class names."""
     # A metaclass, such as that of TorchRL's environments, hides the constructor's signature.
-    named = inspect.signature(factory.__init__ if isinstance(factory, type) else factory).parameters
+    named = inspect.signature(factory.__init__ if inspect.isclass(factory) else factory).parameters
     return [
         name
         for name, parameter in named.items()

@@ -82,7 +82,7 @@ class Group:
                 continue
             observation, actions = observed[agent], self.actions[index]
             for leaf, key, place in self.slots[index]:
-                arrays[key][(row, index, *place)] = leaf.read(observation)
+                arrays[key][row, index][place] = leaf.read(observation)
             mask = find_mask(observation, infos.get(agent))
             if masks is None:
                 if mask is not None and self.factors:

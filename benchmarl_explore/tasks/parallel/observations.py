@@ -90,7 +90,7 @@ class Leaf:
             shape = as_image(np.broadcast_to(0, shape)).shape
         if large and options.image_size:
             self.side = options.image_size
-            shape = (*fitted(*shape[:2], self.side), shape[2])
+            shape = (*fitted(shape[0], shape[1], self.side), shape[2])
         kept = self.image if inputs == "images" else inputs == "sets" and len(shape) == 2
         self.shape = shape if kept else (math.prod(shape),)
         self.dtype = np.uint8 if kept and self.image and space.dtype == np.uint8 else np.float32
@@ -107,7 +107,7 @@ class Leaf:
             )
         rows = np.zeros((self.max_items, self.size + 1), np.float32)
         for row, item in zip(rows, value, strict=False):
-            row[:-1], row[-1] = spaces.flatten(self.space.feature_space, item), 1
+            row[:-1], row[-1] = np.asarray(spaces.flatten(self.space.feature_space, item)), 1
         return rows
 
     def read(self, observation: Any) -> np.ndarray:
