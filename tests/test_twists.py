@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
 import torch
-from support import build, task_of, train
+from support import build, task_of, train, weights
+from test_resume import interrupted
 from torchrl.envs import check_env_specs
 
-from benchmarl_explore import UserError, experiment_preset
+from benchmarl_explore import UserError, experiment_preset, open_run
 from benchmarl_explore.tasks.grid.env import WORLDS, GridEnv
 from benchmarl_explore.tasks.grid.twists import MOVES, TWISTS
 
@@ -211,6 +212,14 @@ def test_training_counts_the_visits_of_three_agents(algorithm, name):
     (visits,) = experiment.folder_name.parent.rglob("visits.npy")
     assert np.load(visits).sum((1, 2)).tolist() == [80] * 3
     assert experiment_preset(f"grid/{name}").max_n_frames == 300_000
+
+
+@pytest.mark.parametrize(("name", "twist"), [("rooms", "slip"), ("relay", "shuffled")])
+def test_a_resumed_run_equals_an_unbroken_one(name, twist):
+    task = task_of(f"grid/{name}", twist=twist)
+    resumed = open_run(interrupted("qmix_plus", task, at=40))
+    resumed.run()
+    assert weights(resumed).equal(weights(train("qmix_plus", task)))
 
 
 def test_a_mistyped_twist_is_named():

@@ -38,7 +38,8 @@ class Rooms(TwistedWorld):
     def operate(self, before: np.ndarray, cells: np.ndarray) -> np.ndarray:
         """See :meth:`TwistedWorld.operate`."""
         x, y = cells.T
-        self.door_open = self.delayed(self.powered(PADS[x, y].any(0)[:, None])).astype(bool)
+        pressed = PADS[x, y].any(0, keepdims=True).T
+        self.door_open = self.delayed(self.powered(pressed)).astype(bool)
         return x.min(0) > WALL_X
 
     def readings(self) -> list[np.ndarray]:

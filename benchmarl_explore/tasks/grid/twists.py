@@ -136,7 +136,8 @@ class TwistedWorld(World):
             reward -= STEP_TOLL + BUMP_TOLL * bumped.sum(1)
         elif twist == "decoy":
             found = COINS[x, y].any(0) & ~self.coin_taken
-            reward, self.coin_taken = reward + found, self.coin_taken | found
+            reward += found
+            self.coin_taken |= found
         elif twist == "drip":
             reward += DRIP * COINS[x, y].any(0)
         elif twist == "exit":

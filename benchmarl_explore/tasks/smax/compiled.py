@@ -31,7 +31,7 @@ class CompiledBattles:
     def blank(self, seed: int) -> list[jax.Array]:
         """A carry that has random keys, and whose battles have yet to be started."""
         keys, *state = (np.zeros(array.shape, array.dtype) for array in self._arrays)
-        keys.flat = np.random.SeedSequence(seed).generate_state(keys.size)
+        keys[:] = np.random.SeedSequence(seed).generate_state(keys.size).reshape(keys.shape)
         return on_device([keys, *state])
 
 

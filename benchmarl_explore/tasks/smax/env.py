@@ -38,7 +38,7 @@ class SmaxEnv(TeamEnv):
         require(max_steps > 0, "task.max_steps", max_steps, "positive")
         self.battles = load(name, dense_reward, max_steps, num_envs)
         keys = ("agents", "actions", "observation_size", "features")
-        agents, actions, size, features = map(self.battles.facts.get, keys)
+        agents, actions, size, features = (self.battles.facts[key] for key in keys)
         super().__init__((num_envs,), device, agents, actions, size, features, masked=True)
         kinds = (name.rpartition("_")[2] for name in features)
         self.state_frame = [FRAMES.get(kind, (0, np.inf)) for kind in kinds]
