@@ -38,6 +38,7 @@ METHODS = {
         "_get_policy_for_collection": "policy_for_loss group continuous",
     },
     "benchmarl.models.common:Model": {"_forward": "tensordict"},
+    "torchrl.envs.libs.smacv2:SMACv2Wrapper": {"_init_env": ""},
     "tensordict:TensorDict": {"_new_unsafe": "source batch_size device", "_set_tuple": "key value"},
     "torchrl.envs:EnvBase": {"_reset": "tensordict", "_step": "tensordict", "_set_seed": "seed"},
     "torchrl.envs:Transform": {

@@ -38,7 +38,7 @@ class Rooms(TwistedWorld):
     def operate(self, before: np.ndarray, cells: np.ndarray) -> np.ndarray:
         """See :meth:`TwistedWorld.operate`."""
         x, y = cells.T
-        pressed = PADS[x, y].any(0, keepdims=True).T
+        pressed = PADS[x, y].max(0)[:, None]
         self.door_open = self.delayed(self.powered(pressed)).astype(bool)
         return x.min(0) > WALL_X
 

@@ -137,7 +137,7 @@ class TwistedWorld(World):
         elif twist == "decoy":
             found = COINS[x, y].any(0) & ~self.coin_taken
             reward += found
-            self.coin_taken |= found
+            self.coin_taken[found] = True
         elif twist == "drip":
             reward += DRIP * COINS[x, y].any(0)
         elif twist == "exit":
