@@ -6,6 +6,7 @@ from benchmarl_explore.algorithms import (
     ScoutConfig,
     TmaeConfig,
     VdnPlusConfig,
+    with_bonus,
 )
 from benchmarl_explore.bonuses import Bonus, CausalWeighting, Team, Transitions
 from benchmarl_explore.errors import UserError
@@ -37,4 +38,5 @@ __all__ = [
     "load_policy",
     "model_preset",
     "open_run",
+    "with_bonus",
 ]

@@ -5,8 +5,8 @@ from benchmarl.environments import task_config_registry
 from benchmarl.models import model_config_registry
 from hydra.core.config_store import ConfigStore
 
-from benchmarl_explore import tasks
-from benchmarl_explore.algorithms import SCHEMAS
+from benchmarl_explore import tasks, yaml_files
+from benchmarl_explore.algorithms import SCHEMAS, WithBonusConfig
 from benchmarl_explore.auto_model import AutoConfig
 from benchmarl_explore.networks.units import UnitsConfig
 from benchmarl_explore.presets import store_presets
@@ -21,5 +21,9 @@ def register() -> None:
     store = ConfigStore.instance()
     for name, schema in SCHEMAS.items():
         store.store(name=f"{name}_config", group="algorithm", node=schema)
+    store.store(name="with_bonus_config", group="algorithm", node=WithBonusConfig)
+    for file in yaml_files.STOCK_CONF.glob("algorithm/*.yaml"):  # For `python -m benchmarl.run`.
+        parents = ["/algorithm/with_bonus_config@_here_", f"/algorithm/{file.stem}@learner"]
+        store.store(name=file.stem, group="algorithm/with_bonus", node={"defaults": parents})
     for task in task_config_registry:
         store_presets(task, task)

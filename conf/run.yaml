@@ -2,6 +2,7 @@
 defaults:
   - algorithm: ???
   - optional task_base@task: ${task} # What a task file of the user's own builds on.
+  - bonus@bonus: none
   - task: ???
   - experiment: for_task/${task}
   - model: for_task/${task}

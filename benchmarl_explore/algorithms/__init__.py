@@ -9,6 +9,8 @@ from benchmarl_explore.algorithms.configs import (
     TmaeConfig,
     VdnPlusConfig,
 )
+from benchmarl_explore.algorithms.ensembles import algorithm_name
+from benchmarl_explore.algorithms.wrapper import WithBonusConfig, with_bonus
 
 __all__ = [
     "SCHEMAS",
@@ -18,4 +20,7 @@ __all__ = [
     "TeamLearner",
     "TmaeConfig",
     "VdnPlusConfig",
+    "WithBonusConfig",
+    "algorithm_name",
+    "with_bonus",
 ]

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from benchmarl.algorithms import EnsembleAlgorithmConfig
 from benchmarl.algorithms.common import Algorithm
 from benchmarl.experiment.callback import Callback
 from tensordict import TensorDictBase
@@ -13,6 +14,7 @@ from torchrl.envs import EnvBase, TensorDictPrimer, Transform, TransformedEnv
 
 from benchmarl_explore import migration
 from benchmarl_explore.acting.policy import TeamPolicy
+from benchmarl_explore.algorithms.ensembles import algorithm_name, groups_of
 from benchmarl_explore.algorithms.group import GroupLearner
 from benchmarl_explore.algorithms.settings import LearnerSettings
 from benchmarl_explore.data.layout import TeamLayout, action_space
@@ -24,13 +26,51 @@ from benchmarl_explore.replay import Replay
 from benchmarl_explore.tasks import ExploreTask, extend
 
 
-class RestoreRates(Callback):
-    """Sets the policies' rates from the statistics that a checkpoint has brought back."""
+def team_layout(experiment: Any, group: str, settings: LearnerSettings) -> TeamLayout:
+    """Where a group's data is, with the feature names and action factors that its task gives."""
+    task, env, names, factors = extend(experiment.task), experiment.test_env, None, None
+    if isinstance(task, ExploreTask):
+        names = task.feature_names(env)
+        factors = task.action_factors(env).get(group) if settings.factor_actions else None
+    spec = experiment.action_spec
+    actions = action_space(spec[group, "action"], group, factors, settings.action_bins)
+    specs = (experiment.observation_spec, spec, experiment.state_spec, experiment.action_mask_spec)
+    return TeamLayout(group, *specs, actions, names, settings.max_state_features)
+
+
+def add_callbacks(experiment: Any, hooks: Callback) -> None:
+    """Add an algorithm's ``hooks``, and the measures of exploration if they are missing."""
+    measured = any(isinstance(callback, ExplorationMetrics) for callback in experiment.callbacks)
+    for callback in [hooks] if measured else [ExplorationMetrics(), hooks]:
+        callback.experiment = experiment
+        experiment.callbacks = [*experiment.callbacks, callback]
+
+
+class LearnerHooks(Callback):
+    """What a :class:`TeamLearner` does at moments that only callbacks hear of."""
+
+    def __init__(self, learner: "TeamLearner") -> None:
+        super().__init__()
+        self.learner = learner
+
+    def on_setup(self) -> None:
+        """Put in the learner's replays, for which an ensemble does not ask its members."""
+        experiment = self.experiment
+        if experiment.algorithm is not self.learner:
+            for group in self.learner.groups:
+                transforms = experiment.task.get_replay_buffer_transforms(
+                    experiment.test_env, group
+                )
+                experiment.replay_buffers[group] = self.learner.get_replay_buffer(group, transforms)
 
     def on_load_state_dict(self, state_dict: dict[str, Any]) -> None:
-        """See the class."""
-        for group in self.experiment.algorithm.groups.values():
+        """Set the policies' rates from the statistics that a checkpoint has brought back."""
+        for group in self.learner.groups.values():
             group.update_rates()
+
+
+def _learners(experiment: Any) -> list["TeamLearner"]:
+    return [hooks.learner for hooks in experiment.callbacks if isinstance(hooks, LearnerHooks)]
 
 
 class TeamLearner(Algorithm):
@@ -39,34 +79,37 @@ class TeamLearner(Algorithm):
     def __init__(self, settings: LearnerSettings, experiment: Any) -> None:
         settings.validate()
         super().__init__(experiment)
-        experiment.algorithm_name = settings.name
+        experiment.algorithm_name = algorithm_name(experiment.algorithm_config)
         self.has_rnn = True  # Makes BenchMARL keep the time axis, which the replay needs.
+        self.settings = settings
         self.task = extend(experiment.task)
+        self.adds_signals = self.task is not experiment.task and not _learners(experiment)
         self.groups = {
-            group: GroupLearner(settings, experiment, self._layout(group, settings))
-            for group in self.group_map
+            group: GroupLearner(settings, experiment, team_layout(experiment, group, settings))
+            for group in groups_of(settings, experiment)
         }
         self._choose_compilation(settings.compile)
-        migration.upgrade_stock_checkpoints(experiment)
         self._transforms: dict[str, list[Transform]] = {}
+        if isinstance(experiment.algorithm_config, EnsembleAlgorithmConfig):
+            self._join_ensemble(experiment)
+        else:
+            migration.upgrade_stock_checkpoints(experiment)
         # The policies play the random frames, since BenchMARL's collector would ignore masks.
         experiment.config = replace(experiment.config, off_policy_init_random_frames=0)
-        for kind in (ExplorationMetrics, RestoreRates):
-            if not any(isinstance(callback, kind) for callback in experiment.callbacks):
-                callback = kind()
-                callback.experiment = experiment
-                experiment.callbacks = [*experiment.callbacks, callback]
+        add_callbacks(experiment, LearnerHooks(self))
 
-    def _layout(self, group: str, settings: LearnerSettings) -> TeamLayout:
-        env, names, factors = self.experiment.test_env, None, None
-        if isinstance(self.task, ExploreTask):
-            names = self.task.feature_names(env)
-            factors = self.task.action_factors(env).get(group) if settings.factor_actions else None
-        actions = action_space(
-            self.action_spec[group, "action"], group, factors, settings.action_bins
-        )
-        specs = (self.observation_spec, self.action_spec, self.state_spec, self.action_mask_spec)
-        return TeamLayout(group, *specs, actions, names, settings.max_state_features)
+    @classmethod
+    def of(cls, settings: LearnerSettings, experiment: Any) -> "TeamLearner":
+        """The learner for ``settings``. An ensemble asks once for each group that has them."""
+        built = (learner for learner in _learners(experiment) if learner.settings is settings)
+        return next(built, None) or cls(settings, experiment)
+
+    def _join_ensemble(self, experiment: Any) -> None:
+        """Prepare the environments, which an ensemble does not ask of its members."""
+        frames = experiment.config.off_policy_init_random_frames
+        require(not frames, "experiment.off_policy_init_random_frames", frames, "0 in an ensemble")
+        experiment.test_env = self._prepare_env(lambda: experiment.test_env)
+        experiment.env_func = self.process_env_fun(experiment.env_func)
 
     def _choose_compilation(self, setting: bool | None) -> None:
         config = self.experiment_config
@@ -107,7 +150,7 @@ class TeamLearner(Algorithm):
         env = env_fun()
         memory = self.memory_spec(explorer=env is not self.experiment.test_env)
         env = env if isinstance(env, TransformedEnv) else TransformedEnv(env)
-        if self.task is not self.experiment.task:
+        if self.adds_signals:
             for transform in self.task.get_env_transforms(env):
                 env.append_transform(transform)
         env.append_transform(TensorDictPrimer(memory, reset_key="_reset", expand_specs=True))

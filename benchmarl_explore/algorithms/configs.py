@@ -1,6 +1,5 @@
 """The ``AlgorithmConfig`` of each algorithm."""
 
-import math
 from collections.abc import Collection
 from dataclasses import asdict, dataclass
 from typing import Any, ClassVar, Self, cast
@@ -11,13 +10,10 @@ from omegaconf import OmegaConf
 from benchmarl_explore import migration, yaml_files
 from benchmarl_explore.algorithms.algorithm import TeamLearner
 from benchmarl_explore.algorithms.settings import LearnerSettings
-from benchmarl_explore.bonuses import Bonus, Cooperation, DynamicsEnsemble, InformationGain, Team
+from benchmarl_explore.bonuses import Bonus, Team
+from benchmarl_explore.bonuses.eece import EeceSettings
 from benchmarl_explore.errors import (
     UserError,
-    require,
-    require_not_negative,
-    require_positive,
-    require_share,
     unknown,
 )
 
@@ -76,7 +72,7 @@ class QmixPlusConfig(LearnerSettings, AlgorithmConfig):
 
     def get_algorithm(self, experiment: Any) -> TeamLearner:
         """Build the learner for ``experiment``."""
-        return TeamLearner(self, experiment)
+        return TeamLearner.of(self, experiment)
 
     @staticmethod
     def associated_class() -> type[TeamLearner]:
@@ -112,39 +108,15 @@ class TmaeConfig(QmixPlusConfig):
 
 
 @dataclass
-class EnsembleSettings:
-    """EECE's dynamics models."""
-
-    size: int
-    hidden: list[int]
-    action_embedding: int
-    lr: float
-    noise: float
-
-
-@dataclass
-class EeceConfig(QmixPlusConfig):
+class EeceConfig(EeceSettings, QmixPlusConfig):
     """EECE: information gain and cooperation, learnt by a separate explorer."""
 
     default_name: ClassVar[str] = "eece"
 
-    ensemble: EnsembleSettings
-    alpha_start: float
-    alpha_min: float
-    kappa: float
-    task_weight: float
-    cache_cooperation: bool
-
     def validate(self) -> None:
         """Refuse values that are out of range."""
         super().validate()
-        ensemble = self.ensemble
-        require_share(self, "algorithm", "alpha_start", "alpha_min")
-        require_not_negative(self, "algorithm", "kappa")
-        require(ensemble.size >= 2, "algorithm.ensemble.size", ensemble.size, "at least 2")
-        widths = all(width > 0 for width in ensemble.hidden)
-        require(widths, "algorithm.ensemble.hidden", ensemble.hidden, "a list of positive widths")
-        require_positive(ensemble, "algorithm.ensemble", "action_embedding", "lr", "noise")
+        self.check("algorithm")
 
     @property
     def has_bonus(self) -> bool:
@@ -152,29 +124,8 @@ class EeceConfig(QmixPlusConfig):
         return True
 
     def make_bonuses(self, team: Team) -> dict[str, Bonus]:
-        """The two bonuses on one ensemble, less any whose weight is always zero."""
-        models = self.ensemble
-        ensemble = DynamicsEnsemble(team, models.size, models.hidden, models.action_embedding)
-        bonuses: dict[str, Bonus] = {}
-        if max(self.alpha_start, self.alpha_min) > 0:
-            bonuses["information_gain"] = InformationGain(team, ensemble, models.noise)
-        if min(self.alpha_start, self.alpha_min) < 1:
-            bonuses["cooperation"] = Cooperation(
-                team, ensemble, models.noise, not bonuses, self.task_weight, self.cache_cooperation
-            )
-        for bonus in bonuses.values():
-            bonus.lr = models.lr
-        return bonuses | super().make_bonuses(team)
-
-    def schedules(self, progress: float) -> dict[str, float]:
-        """Alpha of Eq. 9."""
-        left = math.exp(-self.kappa * progress)
-        return {"alpha": self.alpha_min + (self.alpha_start - self.alpha_min) * left}
-
-    def mix(self, progress: float) -> dict[str, float]:
-        """Alpha for information gain, and the rest for cooperation."""
-        alpha = self.schedules(progress)["alpha"]
-        return {"information_gain": alpha, "cooperation": 1 - alpha}
+        """EECE's two, and any others."""
+        return super().make_bonuses(team) | QmixPlusConfig.make_bonuses(self, team)
 
 
 @dataclass

@@ -12,7 +12,8 @@ from torch import nn
 from benchmarl_explore import schedules
 from benchmarl_explore.acting import EpisodeRule, ExplorerRule, StepRule
 from benchmarl_explore.acting.policy import Explorer, TeamPolicy
-from benchmarl_explore.algorithms.parts import build
+from benchmarl_explore.algorithms.bonus_settings import BonusSettings, ChosenBonus
+from benchmarl_explore.algorithms.parts import build, build_schedule, horizon
 from benchmarl_explore.algorithms.settings import LearnerSettings
 from benchmarl_explore.bonuses import IntrinsicReward
 from benchmarl_explore.data.layout import TeamLayout
@@ -136,22 +137,20 @@ class GroupLearner:
 
     def _intrinsic(self, hidden_size: int) -> IntrinsicReward | None:
         settings = self.settings
-        bonuses = settings.make_bonuses(replace(self.layout.team, hidden_size=hidden_size))
+        team = replace(self.layout.team, hidden_size=hidden_size)
+        bonuses = settings.make_bonuses(team)
         scorers = {name: settings.weigh(bonus) for name, bonus in bonuses.items()}
-        return IntrinsicReward(scorers, settings.mix) if scorers else None
+        if settings.bonus is None:
+            return IntrinsicReward(scorers, settings.mix) if scorers else None
+        added = ChosenBonus(BonusSettings.of(settings.bonus), team, scorers)
+        return IntrinsicReward(scorers | added.scorers, lambda at: settings.mix(at) | added.mix(at))
 
     def _schedule(self, setting: str, choice: Any, frames: int | None = None) -> Schedule:
-        shipped: dict[str, Callable[[], Schedule]] = {
-            "linear": partial(schedules.Linear, frames or self.anneal_frames),
-            "rewarded_episodes": partial(
-                schedules.RewardedEpisodes, self.settings.shaping.half_life
-            ),
-            "shortfall": schedules.Shortfall,
-        }
-        return build(setting, choice, Callable, shipped=shipped)
+        half_life = self.settings.shaping.half_life
+        return build_schedule(setting, choice, frames or self.anneal_frames, half_life)
 
     def _horizon(self, gamma: float) -> float:
-        return 1 / (1 - gamma) if gamma < 1 else self.max_steps
+        return horizon(gamma, self.max_steps)
 
     def _shaped(self, reward: Reward, gamma: float) -> Reward:
         """``reward`` plus the bonus, at the size that the ``shaping`` settings give it."""

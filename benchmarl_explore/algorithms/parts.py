@@ -2,12 +2,14 @@
 
 import inspect
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 from hydra.errors import InstantiationException
 from hydra.utils import instantiate
 from omegaconf import BooleanNode, FloatNode, IntegerNode, ValidationError
 
+from benchmarl_explore import schedules
 from benchmarl_explore.errors import UserError, require, unknown
 
 CONVERTERS: dict[Any, Any] = {bool: BooleanNode, int: IntegerNode, float: FloatNode}
@@ -66,3 +68,18 @@ def build(
         raise UserError(f"{setting}: {str(error).splitlines()[0]}") from error
     require(isinstance(part, base), f"{setting}._target_", choice["_target_"], f"a {base.__name__}")
     return part
+
+
+def build_schedule(setting: str, choice: Any, frames: int, half_life: int) -> schedules.Schedule:
+    """A schedule. ``linear`` reads ``frames``, and ``rewarded_episodes`` ``half_life``."""
+    shipped: dict[str, Callable[[], schedules.Schedule]] = {
+        "linear": partial(schedules.Linear, frames),
+        "rewarded_episodes": partial(schedules.RewardedEpisodes, half_life),
+        "shortfall": schedules.Shortfall,
+    }
+    return build(setting, choice, Callable, shipped=shipped)
+
+
+def horizon(gamma: float, max_steps: int) -> float:
+    """The steps that matter to a decision."""
+    return 1 / (1 - gamma) if gamma < 1 else max_steps

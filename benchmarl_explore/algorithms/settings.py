@@ -1,26 +1,14 @@
 """The settings of the learner. ``conf/algorithm`` holds their defaults and meanings."""
 
+import dataclasses
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, is_dataclass
 from typing import Any
 
+from benchmarl_explore.algorithms.bonus_settings import BonusSettings, ShapingSettings
 from benchmarl_explore.algorithms.parts import build
 from benchmarl_explore.bonuses import Bonus, Team, Weighting
 from benchmarl_explore.errors import require, require_not_negative, require_positive, require_share
-
-
-@dataclass
-class ShapingSettings:
-    """The size of a bonus beside the task's reward.
-
-    A size is what staying one standard deviation above the mean bonus for the learner's whole
-    horizon is worth, as a share of the run's reward unit.
-    """
-
-    scale: float
-    final_scale: float
-    schedule: Any
-    half_life: int
 
 
 @dataclass
@@ -97,6 +85,7 @@ class LearnerSettings:
     explorer: ExplorerSettings
     wander: WanderSettings
     gain_weight: float
+    bonus: dict[str, Any] | None = dataclasses.field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
         for field in fields(self):
@@ -120,11 +109,18 @@ class LearnerSettings:
         require_positive(self.explorer, "algorithm.explorer", "temperature", "n_steps")
         require_share(self.explorer, "algorithm.explorer", "beta", "beta_min", "gamma")
         require_not_negative(self.explorer, "algorithm.explorer", "anneal_frames")
+        if self.bonus is not None:
+            BonusSettings.of(self.bonus).refuse_host_settings(self.name)
+
+    @property
+    def full_name(self) -> str:
+        """The key in results files, which also names what ``bonus=`` has added."""
+        return self.name + ("" if self.bonus is None else f"+{BonusSettings.of(self.bonus).name}")
 
     @property
     def has_bonus(self) -> bool:
         """Whether there is any intrinsic reward."""
-        return any(node is not None for node in self.bonuses.values())
+        return any(node is not None for node in (self.bonus, *self.bonuses.values()))
 
     @property
     def has_explorer(self) -> bool:

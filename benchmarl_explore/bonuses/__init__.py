@@ -1,9 +1,12 @@
 """Intrinsic rewards, and the ways to weight and combine them. They know transitions alone."""
 
-from benchmarl_explore.bonuses.base import Bonus, LearnerOutputs
+from benchmarl_explore.bonuses.base import Bonus, LearnerOutputs, Mixture
 from benchmarl_explore.bonuses.causal import CausalWeighting
 from benchmarl_explore.bonuses.counts import SubspaceCount
 from benchmarl_explore.bonuses.dynamics import Cooperation, InformationGain
+from benchmarl_explore.bonuses.eece import EeceMixture
+from benchmarl_explore.bonuses.episodic import EllipticalBonus, NoveltyDifference
+from benchmarl_explore.bonuses.icm import Curiosity
 from benchmarl_explore.bonuses.intrinsic import IntrinsicReward
 from benchmarl_explore.bonuses.models.ensemble import DynamicsEnsemble
 from benchmarl_explore.bonuses.novelty import FeatureNovelty
@@ -15,11 +18,16 @@ __all__ = [
     "Bonus",
     "CausalWeighting",
     "Cooperation",
+    "Curiosity",
     "DynamicsEnsemble",
+    "EeceMixture",
+    "EllipticalBonus",
     "FeatureNovelty",
     "InformationGain",
     "IntrinsicReward",
     "LearnerOutputs",
+    "Mixture",
+    "NoveltyDifference",
     "RandomDistillation",
     "SubspaceCount",
     "Team",

@@ -106,3 +106,18 @@ class Bonus(TensorDictModuleBase):
     def forward(self, data: TensorDictBase) -> TensorDictBase:
         """Score the transitions in ``data``. See :meth:`write`."""
         return self.write(data, self.score(self.tensor_keys.read(data, self.team)))
+
+
+class Mixture:
+    """Several bonuses that are chosen as one. Each is standardised on its own.
+
+    Args:
+        bonuses: by the names under which they are logged.
+    """
+
+    def __init__(self, bonuses: dict[str, Bonus]) -> None:
+        self.bonuses = bonuses
+
+    def mix(self, progress: float) -> dict[str, float]:
+        """The weights of the bonuses that do not weigh one, after a share of the run."""
+        return {}

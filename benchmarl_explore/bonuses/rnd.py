@@ -34,11 +34,15 @@ class RandomDistillation(Bonus):
         """Update the standardisation."""
         self.inputs.update(batch.next_state)
 
-    def score(self, batch: Transitions) -> Tensor:
-        """``[batch, 1]``."""
-        state = self.inputs(batch.next_state)
+    def error(self, state: Tensor) -> Tensor:
+        """The mean squared error on ``[batch, features]`` states, ``[batch, 1]``."""
+        state = self.inputs(state)
         return (self.predictor(state) - self.target(state)).square().mean(-1, keepdim=True)
 
+    def score(self, batch: Transitions) -> Tensor:
+        """``[batch, 1]``."""
+        return self.error(batch.next_state)
+
     def loss(self, batch: Transitions) -> Tensor:
-        """The mean score."""
-        return self.score(batch).mean()
+        """The mean error."""
+        return self.error(batch.next_state).mean()

@@ -10,7 +10,7 @@ from omegaconf import DictConfig, OmegaConf
 from benchmarl_explore import yaml_files
 from benchmarl_explore.errors import UserError, unknown
 
-GROUPS = ("algorithm", "task", "experiment", "model", "critic_model", "paper")
+GROUPS = ("algorithm", "bonus", "task", "experiment", "model", "critic_model", "paper")
 PARENTS = {"algorithm": "qmix_plus", "experiment": "offline", "model": "/model/layers/mlp@_here_"}
 
 

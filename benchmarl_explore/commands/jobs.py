@@ -15,6 +15,7 @@ from filelock import FileLock
 from omegaconf import DictConfig, OmegaConf
 
 from benchmarl_explore import run_folder, task_files
+from benchmarl_explore.algorithms import with_bonus
 from benchmarl_explore.commands.config_keys import check_keys
 from benchmarl_explore.commands.train import train
 from benchmarl_explore.errors import UserError, require
@@ -38,9 +39,11 @@ def arguments(cfg: DictConfig, task_name: str) -> dict[str, Any]:
         raise UserError(f"The model config is not valid: {str(error).splitlines()[0]}.") from error
     for name in ("seed", "threads"):
         require(isinstance(cfg[name], int), name, cfg[name], "a whole number")
+    bonus: Any = OmegaConf.to_object(cfg.bonus) if cfg.get("bonus") else None
+    algorithm = hydra_config.load_algorithm_config_from_hydra(cfg.algorithm)
     return {
         "task": task_files.load_task(task_name, vars(task) if is_dataclass(task) else task),
-        "algorithm_config": hydra_config.load_algorithm_config_from_hydra(cfg.algorithm),
+        "algorithm_config": with_bonus(algorithm, bonus) if bonus else algorithm,
         "model_config": model,
         "critic_model_config": critic,
         "config": hydra_config.load_experiment_config_from_hydra(cfg.experiment),

@@ -7,6 +7,7 @@ from collections import defaultdict
 from benchmarl.environments import task_config_registry
 
 from benchmarl_explore import tasks, yaml_files
+from benchmarl_explore.algorithms.bonus_settings import shipped_bonuses
 
 
 def _names(stock: bool) -> list[str]:
@@ -31,6 +32,7 @@ def main() -> None:
     """Print the lists."""
     _section("Algorithms", _names(stock=False))
     _section("BenchMARL's algorithms", _names(stock=True))
+    _section("Bonuses for any of them", shipped_bonuses())
     families = defaultdict(list)
     with warnings.catch_warnings(action="ignore"):
         for key, member in task_config_registry.items():

@@ -22,7 +22,7 @@ from torchrl import set_auto_unwrap_transformed_env
 from torchrl.envs import EnvBase, ExplorationType, set_exploration_type
 
 from benchmarl_explore import run_folder
-from benchmarl_explore.algorithms import QmixPlusConfig
+from benchmarl_explore.algorithms import QmixPlusConfig, algorithm_name
 from benchmarl_explore.errors import UserError, require
 from benchmarl_explore.experiment import (
     checkpoints,
@@ -137,9 +137,7 @@ class ExploreExperiment(Experiment):
         training.round_batch_up(self.config, self.on_policy)
         self._perform_checks()
         self._set_action_type()
-        self.algorithm_name = getattr(self.algorithm_config, "name", None) or _name(
-            self.algorithm_config
-        )
+        self.algorithm_name = algorithm_name(self.algorithm_config)
         self.model_name, self.critic_model_name = map(
             _name, (self.model_config, self.critic_model_config)
         )
@@ -359,5 +357,5 @@ class ExploreExperiment(Experiment):
         self.directory.release()
 
 
-def _name(config: AlgorithmConfig | ModelConfig) -> str:
+def _name(config: ModelConfig) -> str:
     return str(config.associated_class().__name__.lower())

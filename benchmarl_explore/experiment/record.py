@@ -17,8 +17,8 @@ from benchmarl.environments import TaskClass, task_config_registry
 
 from benchmarl_explore import schedules
 from benchmarl_explore.acting import ExplorerRule
-from benchmarl_explore.algorithms import SCHEMAS
-from benchmarl_explore.bonuses import Bonus, Weighting
+from benchmarl_explore.algorithms import SCHEMAS, WithBonusConfig
+from benchmarl_explore.bonuses import Bonus, Mixture, Weighting
 from benchmarl_explore.errors import UserError, unknown
 from benchmarl_explore.networks import Mixer
 from benchmarl_explore.networks.units import UnitsConfig
@@ -27,7 +27,7 @@ from benchmarl_explore.tasks import extend
 
 TRUSTED = ("benchmarl", "benchmarl_explore", "torch.nn", "torch_geometric.nn")
 SCHEDULES = (schedules.Linear, schedules.RewardedEpisodes, schedules.Shortfall)
-PARTS = (Bonus, Weighting, Mixer, Sampler, ExplorerRule, *SCHEDULES)
+PARTS = (Bonus, Mixture, Weighting, Mixer, Sampler, ExplorerRule, *SCHEDULES)
 PACKAGES = [
     "benchmarl-explore",
     "benchmarl",
@@ -76,7 +76,7 @@ def stable_names() -> dict[str, type]:
         name = "task/" + (key if key.startswith("custom/") else key.split("/")[0])
         if name not in names and _is_ours(kind := type(extend(member.get_task({})))):
             names[name] = kind
-    return names | {"model/units": UnitsConfig}
+    return names | {"algorithm/with_bonus": WithBonusConfig, "model/units": UnitsConfig}
 
 
 def _is_ours(kind: type) -> bool:

@@ -1,0 +1,16 @@
+# @package algorithm.bonus
+# A bonus of your own. Every other bonus starts from this file.
+_target_: ??? # A Bonus class. Keys that are not listed here are its arguments.
+name: null # Results are named ALGORITHM+NAME. null takes the class's name.
+weight: 1.0 # Multiplies the bonus.
+weighting: null # How its columns are summed, as algorithm.weighting. null weighs them equally.
+
+# The rest is for stock algorithms. Ours have these under algorithm, and qmix_plus.yaml explains them.
+shaping:
+  scale: 0.3
+  final_scale: 0.015
+  schedule: rewarded_episodes
+  half_life: 10
+model_update_ratio: 0.25
+model_batch_size: 128
+rescore_ratio: 1.0
