@@ -141,7 +141,7 @@ class TwistedWorld(World):
         elif twist == "drip":
             reward += DRIP * COINS[x, y].any(0)
         elif twist == "exit":
-            found = COINS[x, y].any(0)
+            found = COINS[x, y].max(0)
             reward, over = reward + found, over | found
         elif twist == "pit":
             fell = PITS[x, y].any(0)
