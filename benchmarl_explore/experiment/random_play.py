@@ -39,7 +39,7 @@ class Range:
 class RandomPlay:
     """Random legal actions in an experiment's training environments.
 
-    It lasts ``seconds``, or up to ten times as long until an episode has ended, and 10 steps at least.
+    It lasts ``seconds`` and ten steps, or up to ten times as long until an episode has ended.
 
     Attributes:
         lengths: those of the episodes that ended, of which ``truncated`` timed out.
