@@ -1,8 +1,8 @@
 """Plays the policy in the training environments, from a state that can be saved."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial, reduce
 from typing import Any
 
 import torch
@@ -17,6 +17,11 @@ from benchmarl_explore.functional import actions
 from benchmarl_explore.tasks import ExploreTask
 
 Policy = Callable[[TensorDictBase], TensorDictBase]
+
+
+def in_turn(policies: Iterable[Policy]) -> Policy:
+    """The groups' policies as one, without the bookkeeping of a ``TensorDictSequential``."""
+    return partial(reduce, lambda data, policy: policy(data), list(policies))
 
 
 def on_device(policy: Policy, device: str, env_device: str) -> Policy:

@@ -37,7 +37,7 @@ from benchmarl_explore.experiment import (
     training,
     validation,
 )
-from benchmarl_explore.experiment.collector import Collector, Policy, on_device
+from benchmarl_explore.experiment.collector import Collector, Policy, in_turn, on_device
 from benchmarl_explore.experiment.diagnosis import Diagnosis
 from benchmarl_explore.experiment.logs import make_logger
 from benchmarl_explore.experiment.progress import Progress
@@ -177,7 +177,8 @@ class ExploreExperiment(Experiment):
     def _setup_collector(self) -> None:
         self.policy = self.algorithm.get_policy_for_collection()
         self.group_policies = dict(zip(self.group_map, self.policy, strict=True))
-        self.actor = on_device(self.policy, self.config.train_device, self.config.sampling_device)
+        devices = self.config.train_device, self.config.sampling_device
+        self.actor = on_device(in_turn(self.policy), *devices)
         self.collector = Collector(self.env_func, self.actor, self.task, self.seed)
 
     def _setup_logger(self) -> None:
