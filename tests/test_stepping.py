@@ -1,11 +1,13 @@
 """Our ways of stepping environments give what TorchRL's do, key for key."""
 
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 import torch
 import vmas
 from benchmarl.environments import VmasTask
-from support import build, task_of, train
+from support import build, task_of, toy, train
 from tensordict import LazyStackedTensorDict
 from torchrl.data import Unbounded
 from torchrl.envs import (
@@ -57,6 +59,7 @@ def collected(experiment):
 
 
 RAGGED = {"group_map": MarlGroupMapType.ALL_IN_ONE_GROUP}
+SETTINGS = {"custom/vmas": {"factory": "toys:Reach", "max_steps": 7}}
 CASES = [
     ("scout", "grid/pass", "gru"),
     ("qmix", "grid/pass", "gru"),
@@ -64,13 +67,15 @@ CASES = [
     ("mappo", "vmas/navigation", "lstm"),
     ("iql", "vmas/simple_tag", "mlp"),
     ("qmix", "lbf/8x8_2p_2f_coop", "mlp"),
+    ("qmix_plus", "custom/vmas", "mlp"),
 ]
 
 
 @pytest.mark.parametrize("case", CASES, ids="-".join)
 def test_direct_stepping_gives_torchrls_batches_and_episodes(case, monkeypatch):
     def played(direct):
-        experiment = build(*case)
+        algorithm, name, model = case
+        experiment = build(algorithm, task_of(name, **SETTINGS.get(name, {})), model)
         for env in (experiment.collector.env, experiment.test_env):
             assert isinstance(stepping.stepper(env), stepping.DirectStep) == direct
         results = [*collected(experiment), *experiment.play(0)]
@@ -138,22 +143,32 @@ def test_any_other_transform_is_left_to_torchrl(make):
 
 def test_evaluation_does_not_reset_finished_worlds(monkeypatch):
     task = task_of("vmas/dispersion", n_agents=1, n_food=1, food_radius=0.7)
-    experiment, resets = build(task=task, evaluation_episodes=16), []
-    monkeypatch.setattr(
-        experiment.test_env.base_env.scenario,
-        "reset_world_at",
-        lambda index, reset=experiment.test_env.base_env.scenario.reset_world_at: (
-            resets.append(index),
-            reset(index),
-        ),
-    )
+    experiment = build(task=task, evaluation_episodes=16)
+    scenario = experiment.test_env.scenario
+    monkeypatch.setattr(scenario, "reset_world_at", reset := Mock(wraps=scenario.reset_world_at))
     ours = experiment.play(0)
-    assert resets == [None]
+    assert reset.call_count == 1
     assert len({len(episode) for episode in ours}) > 1
     use_torchrl(monkeypatch)
     for pair in zip(ours, experiment.play(0), strict=True):
         assert_same(*pair)
-    assert len(resets) > 2
+    assert reset.call_count > 2
+    experiment.close()
+
+
+def test_evaluation_lets_finished_simulators_rest(monkeypatch):
+    experiment = build(task=toy("Corridor", length=1), evaluation_episodes=8)
+    members = experiment.test_env.members
+    for member in members:
+        monkeypatch.setattr(member, "step", Mock(wraps=member.step))
+    experiment.config.evaluation_deterministic_actions = False
+    ours = experiment.play(0)
+    lengths = [len(episode) for episode in ours]
+    assert [member.step.call_count for member in members] == lengths
+    assert len(set(lengths)) > 1
+    use_torchrl(monkeypatch)
+    for pair in zip(ours, experiment.play(0), strict=True):
+        assert_same(*pair)
     experiment.close()
 
 

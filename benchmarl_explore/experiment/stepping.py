@@ -24,20 +24,22 @@ from benchmarl_explore.tasks.outcome import Outcome
 
 Step = Callable[[TensorDictBase], tuple[TensorDictBase, TensorDictBase]]
 Key = tuple[str, ...]
+MONITORS = (Outcome, TimeLimit, RefuseOpponents)
+"""Our transforms, which look at a step before the reset and may change its flags."""
 
 
 def stepper(env: EnvBase, restart: bool = True) -> Step:
     """The fastest equivalent of ``env.step_and_maybe_reset``.
 
-    Without ``restart`` only each environment's first episode is wanted. One that has the
-    attribute ``steps_past_end`` is then not reset, and what follows its end means nothing.
+    Without ``restart`` only each environment's first episode is wanted. Our environments whose
+    class sets ``steps_past_end`` are then not reset, and what follows an end means nothing.
     """
     direct = (
         isinstance(env, TransformedEnv)
         and not isinstance(env.base_env, BatchedEnvBase)
         and env.ndim == 1
         and env.reset_keys == ["_reset"]
-        and all(map(_is_known, _transforms(env.transform)))
+        and all(_is_known(transform, env.base_env) for transform in _transforms(env.transform))
     )
     return DirectStep(env, restart) if direct else env.step_and_maybe_reset
 
@@ -60,7 +62,7 @@ def _transforms(transform: Transform) -> list[Transform]:
     return [leaf for part in transform for leaf in _transforms(part)]
 
 
-def _is_known(transform: Transform) -> bool:
+def _is_known(transform: Transform, base: EnvBase) -> bool:
     """Whether :class:`DirectStep` can stand in for it. A subclass may do anything."""
     if type(transform) is TensorDictPrimer:
         defaults = transform.default_value
@@ -68,7 +70,13 @@ def _is_known(transform: Transform) -> bool:
         return zero and not transform.random and not transform.call_before_env_reset
     if type(transform) in (TimeLimit, RefuseOpponents):  # They are applied as outcomes are.
         return hasattr(transform.parent.base_env, "steps_past_end")
-    return type(transform) in (RewardSum, InitTracker) or isinstance(transform, Outcome)
+    if isinstance(transform, MONITORS):  # They need ``_step``, whose output TorchRL may complete.
+        return _steps_past_end(base)
+    return type(transform) in (RewardSum, InitTracker)
+
+
+def _steps_past_end(base: EnvBase) -> bool:
+    return bool(getattr(type(base), "steps_past_end", False))
 
 
 def _key(key: NestedKey) -> Key:
@@ -84,17 +92,17 @@ class DirectStep:
     """Steps the base of a ``TransformedEnv``, and writes what its transforms would.
 
     Those are the sums of rewards and the policies' memories, which are carried from step to step
-    and are zero when an episode starts, the flag of a first step, and the episode's outcome.
+    and are zero when an episode starts, the flag of a first step, and what ``MONITORS`` add.
     """
 
     def __init__(self, env: TransformedEnv, restart: bool) -> None:
         self.base = env.base_env
-        self.restart = restart or not getattr(self.base, "steps_past_end", False)
+        self.restart = restart or not _steps_past_end(self.base)
         self.reward_keys, self.action_keys = env.reward_keys, env.action_keys
         self.sums: list[tuple[Key, Key]] = []
         self.memories: list[Key] = []
         self.first_flags: list[Key] = []
-        self.outcomes: list[Outcome] = []
+        self.monitors: list[Transform] = []
         self.leftovers: list[Key] | None = None
         for transform in _transforms(env.transform):
             if isinstance(transform, RewardSum):
@@ -106,7 +114,7 @@ class DirectStep:
             elif isinstance(transform, InitTracker):
                 self.first_flags += map(_key, transform.init_keys)
             else:
-                self.outcomes.append(transform)
+                self.monitors.append(transform)
 
     def __call__(self, data: TensorDictBase) -> tuple[TensorDictBase, TensorDictBase]:
         """The transition that follows the actions in ``data``, and the policy's next input."""
@@ -139,21 +147,21 @@ class DirectStep:
         return data, current
 
     def _advance(self, data: TensorDictBase) -> tuple[TensorDictBase, TensorDictBase]:
-        """Step into ``data["next"]`` and reset. An outcome is read between the two."""
-        if self.restart and not self.outcomes:
+        """Step into ``data["next"]`` and reset. Monitors look between the two."""
+        if self.restart and not self.monitors:
             data, current = self.base.step_and_maybe_reset(data)
             return data.get("next"), current
         after = self.base._step(data)
-        for outcome in self.outcomes:
-            after = outcome._step(data, after)
+        for monitor in self.monitors:
+            after = monitor._step(data, after)
         _set(data, ("next",), after)
         current, done = after.exclude(*self.reward_keys).copy(), after.get("done")
         if not (self.restart and done.any()):
             return after, current
         request = TensorDict({"_reset": done}, data.batch_size)
         start = self.base._reset(request)
-        for outcome in self.outcomes:
-            start = outcome._reset(request, start)
+        for monitor in self.monitors:
+            start = monitor._reset(request, start)
         return after, start.where(done[:, 0], current)
 
 

@@ -36,6 +36,8 @@ class ParallelEnvs(EnvBase):
         guard: with no time limit, the steps after which an episode is an error.
     """
 
+    steps_past_end = True
+
     def __init__(
         self,
         make: Callable[[], Any],
@@ -179,14 +181,18 @@ class ParallelEnvs(EnvBase):
 
     def _step(self, tensordict: TensorDictBase) -> TensorDictBase:
         chosen = self.converter.chosen(tensordict, len(self.members))
-        self._arrays = self._blank()
-        given = [self._advance(row, chosen) for row in range(len(self.members))]
+        before, self._arrays = self._arrays, self._blank()
+        ended = before[DONE][:, 0]
+        if ended.any():  # Until it is reset, a simulator rests and repeats its last step.
+            for key, array in self._arrays.items():
+                array[ended] = before[key][ended]
+        given = [{} if over else self._advance(row, chosen) for row, over in enumerate(ended)]
         self._summarise()
         arrays = dict(self._arrays)
         for index, group in enumerate(self.converter.groups):
             rewards = self._rewards(group, given)
-            if self._checks:
-                self._checks[index].update(rewards, bool(arrays[DONE].any()))
+            if self._checks and not ended.all():
+                self._checks[index].update(rewards[~ended], bool(arrays[DONE][~ended].any()))
             if self.survey.tuples:
                 summed = [member.env.summed for member in self.members]
                 rewards[summed] = rewards[summed].sum(1, keepdims=True)
