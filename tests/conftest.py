@@ -7,6 +7,11 @@ from hydra.core.hydra_config import HydraConfig
 from benchmarl_explore_cli import main
 
 
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("cuda") and not torch.cuda.is_available():
+        pytest.skip("no GPU")
+
+
 @pytest.fixture(autouse=True)
 def seeded_in_scratch(tmp_path, monkeypatch):
     torch.set_num_threads(1)

@@ -1,3 +1,4 @@
+from copy import deepcopy
 from itertools import product
 
 import pytest
@@ -8,8 +9,7 @@ from tensordict.nn import TensorDictModule
 from torch.testing import assert_close
 from torchrl.envs import ExplorationType, set_exploration_type
 
-from benchmarl_explore.bonuses import Cooperation, InformationGain, Team
-from benchmarl_explore.modules.ensemble import DynamicsEnsemble
+from benchmarl_explore.bonuses import Cooperation, DynamicsEnsemble, InformationGain, Team
 
 TEAM = Team(2, 3, ["place", "wave", "noise"])
 
@@ -49,7 +49,8 @@ def test_the_ensemble_is_a_tensordict_module_with_different_members():
 
 def test_counterfactuals_equal_a_loop_over_agents_and_actions():
     model, batch = fresh_ensemble().module, world(5)
-    mean, variance = model.counterfactuals(batch.state, batch.action, batch.action_mask)
+    options, legal, _ = TEAM.actions.alternatives(batch.action, batch.action_mask)
+    mean, variance = model.counterfactuals(batch.state, batch.action, options, legal)
     for agent, other in product(range(2), range(3)):
         action = batch.action.clone()
         action[:, agent] = other
@@ -92,17 +93,16 @@ def test_the_task_term_is_the_counterfactual_reward(trained):
 
 
 def test_no_intrinsic_reward_reaches_the_exploiter():
-    experiment = train("eece", toy("Corridor"))
-    loss, windows = experiment.losses["agents"], experiment.replay_buffers["agents"].sample()
-    parameters = loss.exploiter.online_parameters()
-    before = loss(windows)
-    loss.intrinsic.forward = lambda windows, steps: 1e3 * torch.randn(len(windows), steps)
-    after = loss(windows)
+    trainer = train("eece", toy("Corridor")).losses["agents"]
+    windows, saved = trainer.replay.sample(), deepcopy(trainer.state_dict())
+    before, learnt = trainer(windows), deepcopy(trainer.learners["exploiter"].state)
+    trainer.load_state_dict(saved)
+    trainer.intrinsic.forward = lambda batch, stored: 1e3 * torch.randn(batch.size, 1)
+    after = trainer(windows)
     assert (
         after["loss"] == before["loss"] and after["loss_explorer"] > 100 * before["loss_explorer"]
     )
-    leaked = torch.autograd.grad(after["loss_explorer"], parameters, allow_unused=True)
-    assert all(gradient is None for gradient in leaked)
+    assert_close(trainer.learners["exploiter"].state, learnt, atol=0, rtol=0)
 
 
 def test_the_explorer_takes_the_whole_team_with_chance_beta_and_never_evaluates():
@@ -116,7 +116,7 @@ def test_the_explorer_takes_the_whole_team_with_chance_beta_and_never_evaluates(
     )
     policy = experiment.group_policies["agents"]
     for agents, favourite in ((policy.agents, 0), (policy.explorer.agents, 3)):
-        agents.body.network[-1].bias.data[favourite] = 100
+        agents.head[-1].bias.data[favourite] = 100
     with set_exploration_type(ExplorationType.RANDOM):
         action = policy(experiment.collector.env.reset())["agents", "action"]
         assert action[:, 0].equal(action[:, 1])
@@ -129,7 +129,7 @@ def test_the_explorer_takes_the_whole_team_with_chance_beta_and_never_evaluates(
 
 def test_the_explorer_takes_the_place_of_some_final_epsilon():
     policy = train("eece", exploration_eps_end=0.08).group_policies["agents"]
-    assert policy.rates() == pytest.approx({"epsilon": 0.03, "beta": 0.05})
+    assert [float(policy.epsilon), float(policy.beta)] == pytest.approx([0.03, 0.05])
 
 
 def test_cached_cooperation_is_stored_and_renewed():
@@ -166,4 +166,4 @@ def test_variants_log_their_own_parts(name, alpha, present, absent):
 
 def test_only_the_full_explorer_sees_the_state():
     policies = (build(name).group_policies["agents"] for name in ("eece", "eece_no_s"))
-    assert [p.explorer.agents.inputs.size - p.agents.inputs.size for p in policies] == [5, 0]
+    assert [p.explorer.inputs.size - p.inputs.size for p in policies] == [5, 0]

@@ -8,23 +8,26 @@ import torch
 from torch.distributions import Categorical, Normal, kl_divergence
 from torch.testing import assert_close
 
-from benchmarl_explore.functional import actions, causal, information, returns, schedules
+from benchmarl_explore import EeceConfig
+from benchmarl_explore.data.statistics import TrainingStats
+from benchmarl_explore.functional import actions, causal, information, returns
 from benchmarl_explore.functional.recurrent import gru_sequence
+from benchmarl_explore.schedules import Linear, Scheduled
 
 
 def test_n_step_returns_stop_at_termination_and_bootstrap_at_truncation():
-    reward = torch.tensor([[1.0, 2, 4]] * 3)
+    reward = torch.tensor([[[1.0], [2], [4]]] * 3)
     valid = torch.tensor([[1, 1, 1], [1, 1, 0], [1, 0, 1]]).bool()
     terminated = torch.tensor([[0, 0, 0], [0, 1, 0], [0, 0, 1]]).bool()
     total, discount, length = returns.n_step_transition(reward, terminated, valid, 0.5)
-    assert total.tolist() == [3, 2, 1]
+    assert total.tolist() == [[3], [2], [1]]
     assert discount.tolist() == [0.125, 0, 0.5]
     assert length.tolist() == [3, 2, 1]
 
 
 @pytest.mark.parametrize("lam", [0.0, 0.6, 1.0])
 def test_lambda_returns_are_the_weighted_mean_of_n_step_returns(lam):
-    reward, value = torch.randn(2, 20, 6)
+    reward, value = torch.randn(2, 20, 6, 3)
     valid = torch.rand(20, 6) > 0.25
     discount = 0.9 * (torch.rand(20, 6) > 0.2)
     result = returns.lambda_returns(reward, discount, value, valid, lam)
@@ -71,10 +74,16 @@ def test_influence_is_the_kl_to_all_predictions_under_legal_actions():
 
 
 def test_schedules():
-    assert schedules.exponential(1, 0.4, 4, 0) == 1
-    assert schedules.exponential(1, 0.4, 4, 0.25) == pytest.approx(0.4 + 0.6 / math.e)
-    assert schedules.linear(1, 0.2, 50_000_000, 100_000_000) == pytest.approx(0.6)
-    assert schedules.linear(1, 0.2, 7, 5) == schedules.linear(1, 0.2, 0, 0) == 0.2
+    def linear(frames, length):
+        stats = TrainingStats(1)
+        stats.frames = frames
+        return Scheduled(1, 0.2, Linear(length))(stats)
+
+    eece = EeceConfig.get_from_yaml()
+    assert eece.schedules(0) == {"alpha": 1}
+    assert eece.schedules(0.25)["alpha"] == pytest.approx(0.4 + 0.6 / math.e)
+    assert linear(50_000_000, 100_000_000) == pytest.approx(0.6)
+    assert linear(7, 5) == linear(0, 0) == 0.2
 
 
 def test_softmax_sampling_follows_the_masked_distribution():

@@ -22,6 +22,7 @@ from support import (
     model_config,
     results_file,
     scalars,
+    task_of,
     toy,
     train,
     weights,
@@ -101,7 +102,7 @@ def test_a_loss_that_overflows_stops_the_run(algorithm):
         ({"train_device": "cuda:99"}, "experiment.train_device"),
         ({"loggers": ["cvs"]}, "experiment.loggers=cvs"),
         ({"seed": -1}, "seed=-1"),
-        ({"task": "pettingzoo/multiwalker"}, "only continuous actions"),
+        ({"algorithm": "qmix", "task": "pettingzoo/multiwalker"}, "only continuous actions"),
         ({"algorithm": "maddpg"}, "only discrete actions"),
         ({"algorithm": algorithm_config("eece", alpha_min=2.0)}, "algorithm.alpha_min=2.0"),
         (
@@ -171,18 +172,42 @@ def test_other_stock_models_work_or_are_refused():
     model = SequenceModelConfig([model_config(), model_config(width=5)], [4])
     experiment = train("eece", model=model, share_policy_params=False)
     assert weights(open_run(experiment.folder_name, read_only=True)).equal(weights(experiment))
-    with pytest.raises(UserError, match="model=layers/gru"):
-        build(model=SequenceModelConfig([model_config(), model_config("gru")], [4]))
+    mixed = train(model=SequenceModelConfig([model_config(), model_config("gru")], [4]))
+    assert mixed.group_policies["agents"].agents.hidden_size == 16
+    with pytest.raises(UserError, match="one recurrent layer"):
+        build(model=SequenceModelConfig([model_config("gru"), model_config("gru")], [4]))
 
 
 def test_a_run_can_start_from_anothers_policy():
     source = train("tmae")
     copy = build("eece", seed=5, init_from=source.folder_name)
-    own, other = (e.group_policies["agents"].agents.state_dict() for e in (source, copy))
-    torch.testing.assert_close(own, other, atol=0, rtol=0)
-    assert copy.total_frames == 0
-    with pytest.raises(UserError, match="same agents, model and mixer"):
+    first, second = (e.losses["agents"] for e in (source, copy))
+    torch.testing.assert_close(
+        first.standardizers.state_dict(), second.standardizers.state_dict(), atol=0, rtol=0
+    )
+    learnt, state = first.learners["exploiter"].state.online, second.learners["exploiter"].state
+    assert state.online.equal(learnt) and state.target.equal(learnt)
+    assert copy.total_frames == state.updates == 0
+    with pytest.raises(UserError, match="same observations, actions and model"):
         build("eece", model="gru", init_from=source.folder_name)
+
+
+def test_a_run_with_another_mixer_or_team_starts_from_the_agents_and_says_what_it_left():
+    source = train("vdn_plus", task_of("vmas/dropout", n_agents=2))
+    learnt = source.group_policies["agents"].agents.state_dict()
+    with pytest.warns(UserWarning, match="afresh in the mixer.$"):
+        mixed = build(task=source.task, init_from=source.folder_name)
+    copied = mixed.group_policies["agents"].agents.state_dict()
+    torch.testing.assert_close(copied, learnt, atol=0, rtol=0)
+    with pytest.warns(UserWarning, match="new agents' ids, the standardisation of the state"):
+        larger = build("vdn_plus", task_of("vmas/dropout", n_agents=3), init_from=source.folder_name)
+    data = larger.test_env.reset()
+    data["agents", "memory"][..., 1] = 2  # A last action, whose weights come after the ids'.
+    pair = data.exclude("agents").set("agents", data["agents"][:, :2])
+    torch.testing.assert_close(
+        larger.group_policies["agents"].values(data)[0][:, :2],
+        source.group_policies["agents"].values(pair)[0],
+    )
 
 
 PLAY = """
@@ -245,7 +270,7 @@ def test_opening_a_run_executes_none_of_its_code(tmp_path, monkeypatch):
         ("benchmarl_explore.bonuses.SubspaceCount", "stranger.Bonus"),
         ("benchmarl_explore.bonuses.SubspaceCount", "benchmarl_explore.run_folder.Path"),
         ("torch.nn.modules.activation.ReLU", "stranger.Layer"),
-        ("benchmarl_explore.tasks.grid.GridClass", "stranger.Task"),
+        ("task/grid", "stranger.Task"),
         ("benchmarl.experiment.experiment.ExperimentConfig", "stranger.Config"),
         ("max_steps: 7", "factory: stranger:make"),
         ("seed: 0", "seed: !!python/object/apply:os.mkdir [sprung]"),
@@ -265,9 +290,9 @@ def test_the_record_names_its_format_and_versions():
     folder = train().folder_name
     record = run_folder.read_record(folder)
     assert (
-        record["format"] == 1 and record["versions"][0]["torch"] == torch.__version__.split("+")[0]
+        record["format"] == 2 and record["versions"][0]["torch"] == torch.__version__.split("+")[0]
     )
-    run_folder.write_yaml(folder / run_folder.RECORD, record | {"format": 2})
+    run_folder.write_yaml(folder / run_folder.RECORD, record | {"format": 3})
     with pytest.raises(UserError, match="needs a newer"):
         open_run(folder)
 

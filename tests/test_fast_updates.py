@@ -1,42 +1,80 @@
-"""The bulk update path against the plain loss module, and its fitness for a CUDA graph."""
+"""The update against plain autograd and Adam, and its fitness for tracing and compiling."""
 
 from copy import deepcopy
 
 import pytest
 import torch
-from benchmarl.experiment import Callback
-from support import algorithm_config, scalars, toy, train, weights
+from benchmarl.experiment import Callback, Experiment
+from support import algorithm_config, build, scalars, toy, train, weights
 from tensordict import TensorDict
-from torch.fx.experimental.proxy_tensor import make_fx
+from torch.nn.utils import parameters_to_vector
 from torch.testing import assert_close
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from benchmarl_explore.objectives.team_q import Lesson
+from benchmarl_explore import UserError, open_run
+from benchmarl_explore.bonuses import LearnerOutputs
+from benchmarl_explore.objectives.compilation import has_compiler, trace
+from benchmarl_explore.objectives.td_loss import td_loss, td_targets
+from benchmarl_explore.replay import Windows
+
+needs_compiler = pytest.mark.skipif(not has_compiler(), reason="no C++ compiler")
+
+
+@pytest.mark.parametrize(
+    ("model", "clip_norm", "soft", "adam"),
+    [
+        ("mlp", True, True, {}),
+        ("mlp", False, False, {"weight_decay": 0.1, "betas": [0.5, 0.6], "amsgrad": True}),
+        ("gru", True, False, {"weight_decay": 0.5, "decoupled_weight_decay": True}),
+        ("gru", False, True, {}),
+        ("lstm", True, True, {"betas": [0.5, 0.6], "amsgrad": True}),
+    ],
+)
+def test_a_bulk_of_updates_equals_autograd_and_adam(model, clip_norm, soft, adam):
+    targets = {"soft_target_update": soft, "polyak_tau": 0.1, "hard_target_update_frequency": 4}
+    clipping = {"clip_grad_val": 0.01, "clip_grad_norm": clip_norm}
+    experiment = build(
+        "qmix_plus", toy("Ragged"), model, lr=0.01, adam_extra_kwargs=adam, **targets, **clipping
+    )
+    trainer, samples = experiment.losses["agents"], []
+    trainer.observe(experiment.collector.collect(20, 0), experiment.group_policies["agents"])
+    learner = trainer.learners["exploiter"]
+    online, target = (deepcopy(learner.update.network) for _ in range(2))
+    optimizer = torch.optim.Adam(online.parameters(), 0.01, eps=experiment.config.adam_eps, **adam)
+    clip = torch.nn.utils.clip_grad_norm_ if clip_norm else torch.nn.utils.clip_grad_value_
+    log = trainer.run_updates(6, samples.append)
+    for made, (sample, logged) in enumerate(zip(samples, log["loss"], strict=True), 1):
+        batch = trainer.batches(Windows.from_tensordict(sample))["exploiter"]
+        values, _ = online.values(batch)
+        team_value = online.mix(values, batch.action, batch.mask, batch.state)
+        returns = td_targets(target, batch, online.next_values(batch), 0.6)
+        loss, _ = td_loss(LearnerOutputs(values, batch.action, team_value), returns, batch)
+        optimizer.zero_grad()
+        loss.backward()
+        clip(online.parameters(), 0.01)
+        optimizer.step()
+        for old, new in zip(target.parameters(), online.parameters(), strict=True):
+            old.data.lerp_(new.data, 0.1 if soft else float(made % 4 == 0))
+        assert_close(logged, loss.detach(), atol=1e-5, rtol=1e-4)
+    for vector, network in ((learner.state.online, online), (learner.state.target, target)):
+        assert_close(vector, parameters_to_vector(network.parameters()), atol=5e-5, rtol=0)
 
 
 @pytest.mark.parametrize("model", ["mlp", "gru"])
-@pytest.mark.parametrize("clip_norm", [True, False])
-def test_a_round_equals_one_plain_update_after_another(model, clip_norm):
-    experiment = train(
-        "qmix_plus", toy("Ragged"), model, clip_grad_val=0.01, clip_grad_norm=clip_norm
-    )
-    rounds = experiment.rounds["agents"]
-    rounds.steps[0].optimizer.state.clear()
-    plain = deepcopy(rounds.loss)
-    online = plain.exploiter.online_parameters()
-    optimizer = torch.optim.Adam(online, experiment.config.lr, eps=experiment.config.adam_eps)
-    batches = []
-    log = rounds(4, batches.append)
-    clip = torch.nn.utils.clip_grad_norm_ if clip_norm else torch.nn.utils.clip_grad_value_
-    for windows, logged in zip(batches, log["loss"], strict=True):
-        optimizer.zero_grad()
-        (loss := plain(windows)["loss"]).backward()
-        clip(online, 0.01)
-        optimizer.step()
-        for target, source in zip(plain.exploiter.target_parameters(), online, strict=True):
-            target.lerp_(source.detach(), experiment.config.polyak_tau)
-        assert_close(logged, loss.detach())
-    assert_close(list(rounds.loss.parameters()), list(plain.parameters()))
+def test_both_experiments_make_the_same_update(model):
+    ours = train("eece", toy("Ragged"), model)
+    stock = build("eece", toy("Ragged"), model, host=Experiment)
+    stock.losses["agents"].load_state_dict(deepcopy(ours.losses["agents"].state_dict()))
+    stock.replay_buffers["agents"].load_state_dict(ours.replay_buffers["agents"].state_dict())
+    stock.losses["agents"].intrinsic.weights = ours.losses["agents"].intrinsic.weights
+    before = weights(ours)
+    for _ in range(3):
+        generator = torch.get_rng_state()
+        ours.losses["agents"].run_updates(1)
+        torch.set_rng_state(generator)
+        stock._optimizer_loop("agents")
+    stock.close()
+    assert weights(stock).equal(weights(ours)) and not weights(ours).equal(before)
 
 
 class NoWaiting(TorchDispatchMode):
@@ -49,40 +87,54 @@ class NoWaiting(TorchDispatchMode):
         return operation(*args, **kwargs or {})
 
 
-@pytest.mark.parametrize("model", ["mlp", "gru"])
-def test_an_update_never_waits_and_its_recording_holds_for_other_batches(model):
-    rounds = train("eece", toy("Ragged"), model).rounds["agents"]
-    batches = (rounds.loss.lessons(rounds.replay.sample()) for _ in range(2))
-    for step, first, second in zip(rounds.steps, *batches, strict=True):
-        with NoWaiting():
-            step.update(*first)
-        recorded = make_fx(lambda *fields, step=step: step.loss.learn(Lesson(*fields)))
+@pytest.mark.parametrize("model", ["mlp", "gru", "lstm"])
+def test_an_update_is_pure_never_waits_and_its_trace_holds_for_other_batches(model):
+    config = algorithm_config("eece", **{} if model == "mlp" else {"sequence_steps": 5})
+    experiment = train(config, toy("Ragged", 5), model)
+    trainer = experiment.losses["agents"]
+    first, second = (trainer.batches(trainer.replay.draw()) for _ in range(2))
+    for name, learner in trainer.learners.items():
+        function, tensors = learner.flat_update(first[name])
+        inputs = [*learner.state, learner.rates, *tensors]
+        before = deepcopy(inputs), weights(experiment)
         with torch.no_grad():
-            assert_close(recorded(*first)(*second), step.loss.learn(second))
+            with NoWaiting():
+                state = function(*inputs)
+            assert_close((inputs, weights(experiment)), before, atol=0, rtol=0)
+            assert not state[0].equal(inputs[0])
+            others = [*state[: len(learner.state)], *inputs[len(learner.state) : -len(tensors)]]
+            others += learner.flat_update(second[name])[1]
+            assert_close(trace(function, inputs)(*others), list(function(*others)))
 
 
-@pytest.mark.filterwarnings("ignore:.*CudaGraphModule.*")
-@pytest.mark.parametrize(
-    "device",
-    [
-        "cpu",
-        pytest.param(
-            "cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
-        ),
-    ],
-)
-def test_the_cuda_graph_option_changes_no_result(device):
-    devices = dict.fromkeys(("train_device", "buffer_device", "sampling_device"), device)
-    runs = (
-        train(algorithm_config("eece", cuda_graph=on), model="gru", **devices)
-        for on in (True, False)
-    )
-    assert_close(*map(weights, runs))
+@needs_compiler
+@pytest.mark.parametrize("model", ["mlp", "gru"])
+def test_a_compiled_run_agrees_with_an_eager_one_and_resumes_exactly(model):
+    def run(compiled, frames):
+        config = algorithm_config("tmae", compile=compiled)
+        return train(config, model=model, max_n_frames=frames)
+
+    compiled, eager = run(True, 120), run(False, 120)
+    assert compiled.algorithm.compiled and not eager.algorithm.compiled
+    assert_close(weights(compiled), weights(eager), atol=1e-4, rtol=0)
+    resumed = open_run(run(True, 80).folder_name, {"max_n_frames": 120})
+    resumed.run()
+    assert resumed.algorithm.compiled and weights(resumed).equal(weights(compiled))
 
 
-def test_compiling_changes_no_result():
-    runs = (train(algorithm_config("vdn_plus", compile=on)) for on in (True, False))
-    assert_close(*map(weights, runs), atol=1e-4, rtol=0)
+@needs_compiler
+def test_the_choice_to_compile_follows_the_length_and_is_kept_on_resume():
+    assert build(max_n_frames=10**8).algorithm.compiled
+    short = train()
+    assert not short.algorithm.compiled
+    assert not open_run(short.folder_name, {"max_n_frames": 10**8}).algorithm.compiled
+
+
+def test_without_a_compiler_the_update_is_eager(monkeypatch):
+    monkeypatch.setenv("CXX", "no-such-compiler")
+    assert not build(max_n_frames=10**8).algorithm.compiled
+    with pytest.raises(UserError, match=r"algorithm\.compile.*C\+\+ compiler"):
+        build(algorithm_config("qmix_plus", compile=True))
 
 
 def test_callbacks_still_see_every_update():
@@ -92,3 +144,16 @@ def test_callbacks_still_see_every_update():
 
     logs = scalars(train(callbacks=[Sizes()]).folder_name)
     assert [value for _, value in logs["train_agents_windows"]] == [16] * 3
+
+
+@pytest.mark.filterwarnings("ignore:.*CudaGraphModule.*")
+@pytest.mark.parametrize("model", ["mlp", "gru"])
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])
+def test_the_cuda_graph_option_changes_no_result(device, model):
+    devices = dict.fromkeys(("train_device", "buffer_device", "sampling_device"), device)
+    runs = [
+        train(algorithm_config("eece", cuda_graph=on), model=model, **devices)
+        for on in (True, False)
+    ]
+    assert_close(*map(weights, runs))
+    assert_close(*(torch.tensor(scalars(run.folder_name)["train_agents_loss"]) for run in runs))

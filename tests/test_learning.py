@@ -1,9 +1,11 @@
 """The learner on tasks that each need one of its parts."""
 
+from copy import deepcopy
+
 import pytest
 import torch
 from benchmarl.experiment import Experiment
-from support import algorithm_config, build, learn, toy, train, weights
+from support import algorithm_config, learn, toy, train, weights
 
 
 @pytest.mark.parametrize(
@@ -41,8 +43,8 @@ def test_values_bootstrap_through_a_time_limit(whole_episodes):
     config = algorithm_config("vdn_plus", whole_episodes=whole_episodes, return_scale=2.0)
     settings = {"gamma": 0.8, "lr": 0.01, "polyak_tau": 0.2, "off_policy_n_optimizer_steps": 60}
     experiment = train(config, toy("Forever", 2), max_n_frames=400, **settings)
-    start = torch.zeros(1, 2, 2), torch.zeros(1, 2, dtype=torch.long), torch.zeros(1, 2, 0)
-    values, _ = experiment.group_policies["agents"].agents(*start)
+    start = experiment.test_env.reset().reshape(-1)[:1]
+    values, _ = experiment.group_policies["agents"].values(start)
     # 1 / (1 - 0.8). Treating the limit as the end would give 1.8.
     assert values.amax(-1).sum().item() == pytest.approx(5, abs=0.4)
 
@@ -51,31 +53,29 @@ def test_values_bootstrap_through_a_time_limit(whole_episodes):
 def test_the_target_is_the_literal_masked_double_q_return(double_q):
     config = algorithm_config("qmix_plus", double_q=double_q, n_steps=2)
     experiment = train(config, toy("Ragged"), lr=0.05, gamma=0.9)
-    loss, windows = (
-        experiment.losses["agents"].exploiter,
-        experiment.replay_buffers["agents"].sample(),
-    )
+    trainer = experiment.losses["agents"]
+    learner, windows = trainer.learners["exploiter"], trainer.replay.sample()
+    online = learner.update.network
+    target = deepcopy(online)
+    target.load_state_dict(learner.get_extra_state()["target"])
+    scale = config.return_scale / trainer.stats.largest_return
 
-    def team(row, body, mixer, action):
-        inputs = loss.agents.inputs(row["observation"], row["last_action"], None)
-        state = loss.state(row["observation"].flatten())
-        return mixer(body.network(inputs)[range(3), action(inputs)][None], state[None])
+    def values(network, row):
+        return network.agents.head(*learner.inputs([row["observation"]], row["last_action"]))
+
+    def team(network, row, action):
+        state = learner.states(row["observation"].flatten())
+        return network.mixer(values(network, row)[None], action[None], None, state[None])
 
     errors = []
     for window in windows.unbind(0):
         steps = 2 if window["valid"][1] else 1
-        end, chooser = window[steps], loss.agents.body if double_q else loss.target_body
-
-        def best(inputs, end=end, chooser=chooser):
-            return chooser.network(inputs).masked_fill(~end["action_mask"], -1e9).argmax(-1)
-
-        target = sum(0.9**k * window["reward"][k] for k in range(steps))
-        target = target + 0.9**steps * team(end, loss.target_body, loss.target_mixer, best)
-        errors.append(
-            team(window[0], loss.agents.body, loss.mixer, lambda _, w=window: w["action"][0])
-            - target
-        )
-    torch.testing.assert_close(loss(windows)["loss"], torch.cat(errors).square().mean())
+        end, chooser = window[steps], online if double_q else target
+        best = values(chooser, end).masked_fill(~end["action_mask"], -1e9).argmax(-1)
+        total = sum(0.9**k * scale * window["reward"][k] for k in range(steps))
+        total = total + 0.9**steps * team(target, end, best)
+        errors.append(team(online, window[0], window["action"][0]) - total)
+    torch.testing.assert_close(trainer(windows)["loss"], torch.cat(errors).square().mean())
 
 
 @pytest.mark.parametrize(
@@ -104,13 +104,12 @@ def test_a_seed_repeats(algorithm):
 
 
 def test_hard_updates_come_exactly_on_their_interval():
-    experiment = build(soft_target_update=False, hard_target_update_frequency=3)
-    loss, updater = experiment.losses["agents"].exploiter, experiment.target_updaters["agents"]
-    copied = []
+    trainer = train(soft_target_update=False, hard_target_update_frequency=3).losses["agents"]
+    state, copied = trainer.learners["exploiter"].state, []
+    assert state.updates == 9
     for _ in range(6):
-        loss.online_parameters()[0].data += 1
-        updater.step()
-        copied.append(torch.allclose(loss.target_parameters()[0], loss.online_parameters()[0]))
+        trainer.run_updates(1)
+        copied.append(state.target.equal(state.online))
     assert copied == [False, False, True] * 2
 
 

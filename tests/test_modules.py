@@ -5,14 +5,17 @@ import torch
 from support import transitions
 from torch import nn
 from torch.testing import assert_close
+from torchrl.data import Categorical, Composite, Unbounded
 
+from benchmarl_explore.bonuses.models.counts import SubspaceCounts
+from benchmarl_explore.bonuses.models.reward_model import RewardSample
+from benchmarl_explore.data.layout import TeamLayout
+from benchmarl_explore.data.normalizers import MovingMoments, Standardizer
 from benchmarl_explore.metrics import SimHashCoverage
-from benchmarl_explore.modules.agents import AgentInputs, Recurrent, Separate
-from benchmarl_explore.modules.counts import SubspaceCounts
-from benchmarl_explore.modules.mixers import MonotonicMixer
-from benchmarl_explore.modules.normalizers import MovingMoments, Standardizer
-from benchmarl_explore.modules.perceptron import Perceptron
-from benchmarl_explore.modules.reward_model import RewardSample
+from benchmarl_explore.networks import MonotonicMixer
+from benchmarl_explore.networks.agents import Agents, Core, PerAgent
+from benchmarl_explore.networks.inputs import AgentInputs
+from benchmarl_explore.networks.models import Perceptron
 
 
 def test_standardizer_gives_z_scores_in_any_units():
@@ -43,8 +46,9 @@ def test_moving_moments_start_unbiased_and_forget():
 
 
 def test_the_mixer_is_monotonic():
-    values = torch.randn(200, 3, requires_grad=True)
-    MonotonicMixer(3, 5, 8, 16)(values, torch.randn(200, 5)).sum().backward()
+    values = torch.randn(200, 3, 4, requires_grad=True)
+    mixer = MonotonicMixer(3, 4, 5, 8, 16)
+    mixer(values, torch.randint(4, (200, 3)), None, torch.randn(200, 5)).sum().backward()
     assert (values.grad >= 0).all() and values.grad.any()
 
 
@@ -61,8 +65,10 @@ def test_perceptron_equals_sequential(activation):
 
 
 def test_inputs_hold_the_id_and_the_last_action():
-    inputs = AgentInputs(nn.Identity(), 1, 2, 3, agent_id=True, last_action=True)
-    result = inputs(torch.tensor([[5.0], [6.0]]), torch.tensor([0, 3]), None)
+    seen = Composite(agents=Composite(observation=Unbounded((2, 1)), shape=(2,)))
+    actions = Composite(agents=Composite(action=Categorical(3, (2,)), shape=(2,)))
+    inputs = AgentInputs(TeamLayout("agents", seen, actions, None, None), True, True, nn.Identity())
+    (result,) = inputs([torch.tensor([[5.0], [6.0]])], torch.tensor([0, 3]))
     assert result.tolist() == [[5, 1, 0, 0, 0, 0], [6, 0, 1, 0, 0, 1]]
 
 
@@ -70,15 +76,16 @@ def test_inputs_hold_the_id_and_the_last_action():
 @pytest.mark.parametrize("shared", [True, False])
 def test_training_unroll_sees_what_the_acting_agent_saw(cell, shared):
     def make():
-        return Recurrent([cell(3, 4), cell(4, 4)], nn.Linear(4, 2), 0)
+        return Core([cell(3, 4), cell(4, 4)])
 
-    body = make() if shared else Separate(make, 2)
+    core = make() if shared else PerAgent([make(), make()])
+    agents = Agents(nn.Identity(), core, nn.Linear(4, 2), 2, make().hidden_size)
     inputs, first = torch.randn(5, 8, 2, 3), torch.rand(5, 8) < 0.3
-    hidden, acted = torch.zeros(5, 2, body.hidden_size), []
+    hidden, acted = torch.zeros(5, 2, agents.hidden_size), []
     for step in range(8):
-        values, hidden = body(inputs[:, step], hidden * ~first[:, step, None, None])
+        values, hidden = agents.step([inputs[:, step]], hidden * ~first[:, step, None, None])
         acted.append(values)
-    assert_close(body.unroll(inputs, first), torch.stack(acted, 1))
+    assert_close(agents([inputs], first), torch.stack(acted, 1))
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -114,7 +121,8 @@ def test_the_reward_sample_is_bounded_and_keeps_rare_rewards_at_their_true_mass(
         reward = torch.zeros(200)
         reward[0] = batch == 3
         sample.add(transitions(torch.randn(200, 2), reward=reward))
-    reward, mass = sample.rows["reward"], sample.rows["mass"]
+        assert sum(len(part["reward"]) for part in sample.parts) <= 200
+    reward, mass = map(sample.compact().get, ("reward", "mass"))
     assert len(reward) <= 100
     assert [float(mass[reward == r].sum()) for r in (0, 1)] == pytest.approx([5999, 1])
 

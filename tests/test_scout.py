@@ -3,17 +3,13 @@
 import pytest
 import torch
 from support import algorithm_config, build, learn, scalars, toy, train, transitions
-from tensordict import TensorDict
 
 from benchmarl_explore import CausalWeighting, Team, UserError
+from benchmarl_explore.acting import EpisodeRule
 from benchmarl_explore.bonuses import FeatureNovelty
-from benchmarl_explore.data.frontier import Frontier, FrontierReplay
-from benchmarl_explore.data.lanes import Lanes
-from benchmarl_explore.data.replay import Sampling
-from benchmarl_explore.data.successes import EpisodeJudge
-from benchmarl_explore.functional.schedules import Annealed
-from benchmarl_explore.modules.control import ControlTest
-from benchmarl_explore.modules.explorers import EpisodeExplorer, Wander
+from benchmarl_explore.bonuses.models.control import ControlTest
+from benchmarl_explore.data.statistics import TrainingStats
+from benchmarl_explore.replay import FrontierSampler, Replay, Sampling, Storage
 
 CPU = torch.device("cpu")
 
@@ -49,12 +45,12 @@ def test_noise_drift_and_clocks_are_idle_in_any_units(seed, scale):
     assert test.idle.tolist() == [False] * 3 + [True] * 4
 
 
-def test_idle_features_score_nothing_and_lose_their_seats():
+def test_idle_features_score_nothing_and_are_not_paired():
     bonus = FeatureNovelty(team(7), paired=3)
     for batch in walks(0):
         batch = batch._replace(state=batch.state.flip(1), next_state=batch.next_state.flip(1))
         bonus.observe(batch)
-    assert bonus.seated.tolist() == [4, 5, 6]
+    assert bonus.paired.tolist() == [4, 5, 6]
     score = bonus.score(batch)
     assert not score[:, :4].any() and score[:, 4:].gt(0).all()
 
@@ -69,17 +65,17 @@ def test_a_feature_scores_its_own_count_and_half_of_each_pair():
     torch.testing.assert_close(score, torch.tensor([[edge, 1 / 3 + (1 / 3 + 1 / 3) / 2, edge]]))
 
 
-def test_seats_follow_the_weights_but_not_small_changes_in_them():
+def test_pairs_follow_the_weights_but_not_small_changes_in_them():
     torch.manual_seed(0)
     bonus = FeatureNovelty(team(4), paired=2)
     batch = transitions(torch.randn(50, 4), next_state=torch.randn(50, 4))
-    seats, visits = [], []
+    paired, visits = [], []
     for weights in ([1, 1, 1, 1], [1, 1, 1.5, 1.5], [1, 2, 1, 9]):
         bonus.focus(torch.tensor(weights).float())
         bonus.observe(batch)
-        seats.append(bonus.seated.tolist())
+        paired.append(bonus.paired.tolist())
         visits.append(int(bonus.pairs.visits.sum()))
-    assert seats == [[0, 1], [0, 1], [1, 3]] and visits == [50, 100, 50]
+    assert paired == [[0, 1], [0, 1], [1, 3]] and visits == [50, 100, 50]
 
 
 def test_weights_on_gains_ignore_the_cause_of_a_larger_penalty():
@@ -98,13 +94,11 @@ def test_weights_on_gains_ignore_the_cause_of_a_larger_penalty():
 
 def play(beta, chance, mask=None, steps=30):
     torch.manual_seed(0)
-    agents = build("scout").group_policies["agents"].explorer.agents
-    explorer = EpisodeExplorer(agents, Annealed(1, 0, 1), 1.0, Wander(chance, 10), 4)
-    notes, turns = torch.zeros(2000, 2, 3), []
+    rule, memory, turns = EpisodeRule(chance, 10), torch.zeros(2000, 2, 3), []
+    logits = torch.tensor([0.0, 0, 0, 1e3]).expand(2000, 2, 4)
     for step in range(steps):
         legal = None if mask is None else mask(step)
-        plan, clock = torch.full((2000, 2), 3), torch.full((2000, 1), float(step % 10))
-        action, acts, notes = explorer.turn(plan, legal, clock, notes, beta)
+        action, acts, memory = rule(logits, legal, torch.full((2000, 1), step % 10.0), memory, beta)
         turns.append((action, acts))
     return map(torch.stack, zip(*turns, strict=True))
 
@@ -137,36 +131,34 @@ def test_wandering_stops_when_its_action_becomes_illegal():
 
 
 @pytest.mark.parametrize(
-    ("returns", "need"),
+    ("returns", "shortfall"),
     [
         ([0, 0, 0, 0], 1),
         ([-7, -7, -7, -7], 1),
         ([0, 0, 0, 2], 0.75),
         ([2, 2, 2, 2], 0),
-        ([-10, -2, -2, -2], 0.25**2),
+        ([-10, -2, -2, -2], 1),
     ],
 )
-def test_the_need_to_explore(returns, need):
-    judge, flags = EpisodeJudge(4, CPU), torch.ones(4, 1, dtype=torch.bool)
-    assert judge.need() == 1
-    judge(torch.tensor(returns).float()[:, None], flags, flags)
-    assert judge.need() == pytest.approx(need)
+def test_the_shortfall(returns, shortfall):
+    stats, step = TrainingStats(4), torch.zeros(4, 1, dtype=torch.long)
+    assert stats.shortfall == 1
+    stats.update(torch.tensor(returns).float()[:, None], step, step == 0)
+    assert stats.shortfall == pytest.approx(shortfall)
 
 
-def frontier_replay(steps, lane=2000, prize=0.0):
+def frontier_replay(steps, ring=2000, prize=0.0):
     """Episodes of 20 steps, whose rows are numbered. Row 1,513 is by far the most novel."""
     torch.manual_seed(0)
-    replay = FrontierReplay(
-        Lanes([lane, 1], CPU),
-        Sampling(4000, steps),
-        Frontier(share=0.5, half_life=5, candidates=4000, lead=3),
-        lambda rows: -(rows["number"][:, 0] - 1513).abs().float(),
-    )
+    stats, sampler = TrainingStats(1), FrontierSampler(0.5, half_life=5, candidates=4000, lead=3)
+    replay = Replay(Storage([ring, 1], CPU), Sampling(4000, steps), stats, sampler)
     for number in torch.arange(1600).view(-1, 1, 40):
         step, done = number % 20, number % 20 == 19
-        after = TensorDict({"number": number + 1, "step": step + 1}, number.shape)
-        rows = {"number": number, "step": step, "done": done, "reward": prize * done}
-        replay.extend(TensorDict(rows | {"next": after}, number.shape))
+        best = stats.update(prize * done, step, done)
+        after = {"number": number + 1, "step": step + 1}
+        replay.add({"number": number, "step": step}, after, done, best)
+    index = replay.uniform_steps(sampler.candidates(stats))
+    sampler.rank(index, -(replay.storage.fields["number"][index] - 1513).abs().float())
     return replay
 
 
@@ -186,27 +178,29 @@ def test_recurrent_agents_get_the_whole_novel_episode():
 
 @pytest.mark.parametrize("steps", [2, None])
 def test_the_frontier_never_leads_from_overwritten_rows(steps):
-    windows = frontier_replay(steps, lane=93).sample(5)
+    windows = frontier_replay(steps, ring=93).sample(5)
     valid, number = windows["valid"], windows["number"]
     assert valid[:, 0].all() and (number.diff() == 1)[valid[:, :-1]].all()
     assert steps or windows["step"][:, 0].eq(0).all()
 
 
 def test_the_frontier_ends_once_the_task_pays():
-    assert frontier_replay(2).frontier_share() == 0.5
-    assert frontier_replay(2, prize=1.0).frontier_share() == 0
+    replays = frontier_replay(2), frontier_replay(2, prize=1.0)
+    assert [replay.sampler.current_share(replay.stats) for replay in replays] == [0.5, 0]
 
 
 def test_the_exploiter_gets_the_task_and_the_explorer_its_gains():
-    experiment = train("scout")
-    loss, windows = experiment.losses["agents"], experiment.replay_buffers["agents"].sample()[:1]
-    windows["reward"][0, :3] = torch.tensor([-5.0, 1.0, 100.0])
-    loss.judge.largest_return = 100.0
-    loss.intrinsic.forward = lambda windows, steps: torch.full((1, steps), 2.0)
-    task, own = loss.rewards(windows)
-    torch.testing.assert_close(task[0, :3], torch.tensor([-0.5, 0.1, 10]))
+    trainer = train("scout").losses["agents"]
+    trainer.stats.largest_return = 100.0
+    rewards, bonus = torch.tensor([-5.0, 1.0, 100.0]), torch.full((3, 1), 2.0)
+    task, mixed = (q.reward(rewards, bonus, trainer.stats)[:, 0] for q in trainer.learners.values())
+    torch.testing.assert_close(task, torch.tensor([-0.5, 0.1, 10]))
     # A bonus of 2 x 0.3 x (1 - 0.95) x 10, and gains of 10 x the square root of 0.01 and of 1.
-    torch.testing.assert_close(own[0], torch.tensor([0.3, 1.3, 10.3]))
+    torch.testing.assert_close(mixed, torch.tensor([0.3, 1.3, 10.3]))
+
+
+def return_lengths(trainer):
+    return [round(q.backup.n_steps(trainer.stats)) for q in trainer.learners.values()]
 
 
 def test_it_explores_less_once_success_is_reliable():
@@ -221,15 +215,15 @@ def test_returns_shorten_once_the_task_pays_as_far_as_gamma_allows(gamma, final)
     experiment = train("scout", toy("Corridor", length=2), max_n_frames=2000, gamma=gamma)
     lengths = [value for _, value in scalars(experiment.folder_name)["train_agents_n_steps"]]
     assert lengths[0] == 5 and lengths == sorted(lengths, reverse=True)
-    assert [q.backup.n_steps for q in experiment.losses["agents"].learners()] == final
+    assert return_lengths(experiment.losses["agents"]) == final
 
 
 def test_returns_stay_long_on_a_task_of_costs():
-    group = train("scout", gamma=0.9).algorithm.groups["agents"]
-    group.replay.judge.paid_episodes, group.replay.judge.record = 10_000, 0.0
-    assert group._n_steps() == 5
-    group.replay.judge.record = 1.0
-    assert group._n_steps() == 2
+    trainer, step = train("scout", gamma=0.9).losses["agents"], torch.zeros(4, 500).long()
+    trainer.stats.update(-torch.rand(4, 500), step, step == 0)
+    assert return_lengths(trainer)[0] == 5
+    trainer.stats.update(torch.rand(4, 500), step, step == 0)
+    assert return_lengths(trainer)[0] == 2
 
 
 def test_units_do_not_matter():
@@ -246,7 +240,7 @@ def test_it_opens_a_noisy_lock_that_the_plain_learner_never_does():
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"wander": Wander(2.0, 5)}, "algorithm.wander.chance"),
+        ({"wander": {"chance": 2.0, "longest": 5}}, "algorithm.wander.chance"),
         ({"target_speed": 0}, "target_speed"),
     ],
 )

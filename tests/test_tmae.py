@@ -10,8 +10,8 @@ from benchmarl_explore import UserError
 from benchmarl_explore.bonuses import CausalWeighting, InformationGain, SubspaceCount, Team
 from benchmarl_explore.bonuses.counts import decompose
 from benchmarl_explore.bonuses.rnd import RandomDistillation
-from benchmarl_explore.data.successes import EpisodeJudge
-from benchmarl_explore.objectives.learner import Shaping
+from benchmarl_explore.data.statistics import TrainingStats
+from benchmarl_explore.schedules import RewardedEpisodes, Scheduled
 
 TEAM = Team(1, 3, ["cause", "cue", "noise", "constant"])
 
@@ -138,9 +138,10 @@ def test_the_added_bonus_is_centred_and_fades_once_the_task_pays():
     experiment = train(
         "tmae", toy("Corridor", length=2), max_n_frames=1200, off_policy_n_optimizer_steps=40
     )
-    intrinsic = experiment.losses["agents"].intrinsic
-    windows = experiment.replay_buffers["agents"].sample(1000)
-    assert abs(intrinsic(windows, 5)[windows["valid"][:, :5]].mean()) < 0.25
+    trainer = experiment.losses["agents"]
+    windows = trainer.replay.draw(1000)
+    bonus = trainer.intrinsic(trainer.layout.transitions(*windows.steps(5), ["next_state"]), {})
+    assert abs(bonus[windows.valid[:, :5].flatten()].mean()) < 0.25
     logs = scalars(experiment.folder_name)
     sizes = [value for _, value in logs["train_agents_bonus_scale"]]
     assert sizes[0] > 0.07 and sizes[-1] == pytest.approx(0.015, abs=1e-3)
@@ -154,19 +155,26 @@ def test_a_large_bonus_does_not_pay_the_team_to_stall():
 
 
 @pytest.mark.parametrize(
-    ("rewards", "paid"),
-    [([-1, -1, -1, -1], 0), ([0, -5, 0, 0], 0), ([0, 0, 0, 1], 1), ([-3, -2.5, -2.7, -1], 1)],
+    ("rewards", "size"),
+    [
+        ([-1, -1, -1, -1], 0.5),
+        ([0, -5, 0, 0], 0.5),
+        ([-3, -2.5, -2.7, -1], 0.5),
+        ([-3, 0, 0, 1], 0.5),
+        ([0, 0, 0, 1], 0.2),
+        ([-3, 0, 0, 4], 0.2),
+    ],
 )
-def test_the_bonus_fades_on_gains_and_on_dense_costs_only(rewards, paid):
-    judge, step = EpisodeJudge(1, torch.device("cpu")), torch.arange(4)[None]
-    judge(torch.tensor([rewards]).float(), step == 0, step == 3)
-    assert judge.paid_episodes == paid
+def test_the_bonus_fades_with_positive_returns_only(rewards, size):
+    stats, step = TrainingStats(20), torch.arange(4).expand(20, 4)
+    stats.update(torch.tensor([rewards] * 20).float(), step, step == 3)
+    assert Scheduled(0.5, 0.1, RewardedEpisodes(10))(stats) == pytest.approx(size)
 
 
-@pytest.mark.parametrize(
-    ("record", "final_scale", "size"), [(1.0, 0.1, 0.2), (0.0, 0.1, 0.125), (0.0, 0.5, 0.5)]
-)
-def test_a_fading_bonus_keeps_no_floor_on_costs_alone(record, final_scale, size):
-    judge = EpisodeJudge(1, torch.device("cpu"))
-    judge.record, judge.paid_episodes = record, 20
-    assert Shaping(0.5, final_scale, 10).at(judge) == pytest.approx(size)
+def test_on_costs_alone_the_unit_of_reward_follows_recent_costs():
+    stats, step = TrainingStats(500), torch.arange(2).expand(500, 2)
+    units = []
+    for rewards in ([-40.0, -60], [-1.0, -2], [0.0, 1]):
+        stats.update(torch.tensor([rewards] * 500), step, step == 1)
+        units.append(stats.reward_unit)
+    assert units == [100, 3, 100]
