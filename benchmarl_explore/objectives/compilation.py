@@ -42,7 +42,8 @@ def worth_compiling(update: Update, updates: float) -> bool:
     network = update.network
     kinds = {type(module) for module in network.modules()}
     known = all(kind.__module__.startswith(TRACEABLE) for kind in kinds)
-    plain = known and not (nn.LSTMCell in kinds or update.penalties or list(network.buffers()))
+    buffers = list(network.buffers())
+    plain = known and not (nn.LSTMCell in kinds or update.penalties or buffers)
     on_cpu = next(network.parameters()).is_cpu
     gain = updates * (RECURRENT_GAIN if nn.GRUCell in kinds else 1)
     return plain and on_cpu and gain >= LEAST_UPDATES and has_compiler()

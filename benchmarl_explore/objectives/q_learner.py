@@ -104,7 +104,7 @@ class QLearner(nn.Module):
         self.backup = backup
         self.cuda_graph = cuda_graph
         self.compiled = False
-        parameters = list(update.network.parameters())
+        parameters = [weight for weight in update.network.parameters() if weight.requires_grad]
         online = nn.utils.parameters_to_vector(parameters).detach()
         nn.utils.vector_to_parameters(online, parameters)
         self.state = update.optimizer.start(online)
@@ -198,8 +198,8 @@ class QLearner(nn.Module):
         self.updates += updates
         for kept, new in zip(self.state, state, strict=True):
             kept.copy_(new)
-        losses, norms, errors = zip(*results, strict=True)
-        return torch.stack(losses), torch.stack(norms), torch.cat(errors)
+        losses, norms, all_errors = zip(*results, strict=True)
+        return torch.stack(losses), torch.stack(norms), torch.cat(all_errors)
 
     def get_extra_state(self) -> dict[str, Any]:
         """The target network and Adam's moments by the parameters' names, and the counters."""

@@ -105,7 +105,7 @@ class Update:
     It has fixed shapes and never reads a value on the host, so it can be traced whole.
 
     Args:
-        network: gives the structure. Its own weights are not read.
+        network: gives the structure. Of its own weights, only frozen ones are read.
         optimizer: how the weights follow the gradient.
         td_lambda: lambda of the returns along a sequence.
         double_q: the online network chooses the action that the target network values.
@@ -125,17 +125,24 @@ class Update:
         self.td_lambda = td_lambda
         self.double_q = double_q
         self.penalties = penalties
-        self.shapes = {name: weight.shape for name, weight in network.named_parameters()}
+        trained = {k: weight for k, weight in network.named_parameters() if weight.requires_grad}
+        self.shapes = {name: weight.shape for name, weight in trained.items()}
         self.sizes = [shape.numel() for shape in self.shapes.values()]
         # TensorDict's way to swap weights costs as much as a small update, so it is kept for the
         # models that need it: TorchRL's multi-agent networks hold theirs in a TensorDict.
         self._slots: list[tuple[str, dict[str, Any], str, Tensor]] | None = None
-        if not any(isinstance(module, TensorDictParams) for module in network.modules()):
-            names = {weight: name for name, weight in network.named_parameters()}
+        self._tables = {
+            tuple(name.split(".")): module.data
+            for name, module in network.named_modules()
+            if isinstance(module, TensorDictParams)
+        }
+        if not self._tables:
+            names = {weight: name for name, weight in trained.items()}
             self._slots = [
                 (names[weight], module._parameters, key, weight)
                 for module in network.modules()
                 for key, weight in module.named_parameters(recurse=False)
+                if weight in names
             ]
 
     def unflatten(self, vector: Tensor) -> dict[str, Tensor]:
@@ -148,6 +155,8 @@ class Update:
         """The network with ``weights`` in the place of its parameters."""
         if self._slots is None:
             nested = TensorDict({tuple(name.split(".")): value for name, value in weights.items()})
+            for key, table in self._tables.items():  # Each is replaced whole, with its batch size.
+                nested[key] = table.clone(False).update(nested.get(key, {}))
             with nested.to_module(self.network):
                 yield self.network
             return
