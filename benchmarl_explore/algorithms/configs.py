@@ -1,6 +1,6 @@
 """The ``AlgorithmConfig`` of each algorithm."""
 
-from collections.abc import Collection
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any, ClassVar, Self, cast
 
@@ -49,25 +49,30 @@ class QmixPlusConfig(LearnerSettings, AlgorithmConfig):
             layers.append(yaml_files.read(file, "algorithm"))
         return cast(Self, OmegaConf.to_object(OmegaConf.merge(OmegaConf.structured(cls), *layers)))
 
-    def refuse_unused(self, recurrent: bool, given: Collection[str] = ()) -> None:
-        """Refuse a setting without effect that is named in ``given``, or is not at its default."""
+    def refuse_unused(self, recurrent: bool, given: Mapping[str, Any] | None = None) -> None:
+        """Refuse a setting without effect that is in ``given``, or is not at its default.
+
+        Args:
+            recurrent: whether the agents' model is.
+            given: the values that the user set, by their dotted names.
+        """
         variant = yaml_files.CONF / "algorithm" / f"{self.name}.yaml"
         names = ["qmix_plus", self.default_name, *[self.name] * variant.is_file()]
         files = [yaml_files.read(variant.with_stem(name), "algorithm") for name in names]
         defaults = [_leaves(OmegaConf.to_container(file)) for file in files]
-        unused = self.unused(recurrent)
+        unused, named = self.unused(recurrent), _leaves(dict(given or {}))
         for name, value in _leaves(asdict(self)).items():
             needs = unused.get(name) or unused.get(name.split(".")[0])
             shipped = [known[name] for known in defaults if name in known]
             default = value in shipped or any("${" in str(known) for known in shipped)
-            if needs and (name in given or not default):
+            if needs and (name in named or not default):
                 raise UserError(
                     f"algorithm.{name}={value} would have no effect on {self.name}: "
                     f"it needs {needs}."
                 )
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(migration.pickled_settings(state))
+        self.__dict__.update(migration.pickled_settings(state))
         self.__post_init__()
 
     def get_algorithm(self, experiment: Any) -> TeamLearner:

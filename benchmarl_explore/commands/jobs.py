@@ -12,10 +12,11 @@ from typing import Any
 
 from benchmarl import hydra_config
 from filelock import FileLock
+from hydra.core.override_parser.overrides_parser import OverridesParser
 from omegaconf import DictConfig, OmegaConf
 
 from benchmarl_explore import run_folder, task_files
-from benchmarl_explore.algorithms import with_bonus
+from benchmarl_explore.algorithms import QmixPlusConfig, with_bonus
 from benchmarl_explore.commands.config_keys import check_keys
 from benchmarl_explore.commands.train import train
 from benchmarl_explore.errors import UserError, require
@@ -91,6 +92,7 @@ class Job:
         folder: where a new run goes.
         root: the sweep's folder, or ``folder`` for a single run.
         command: the job's :func:`command_digest`.
+        overrides: the job's command line, with one value for each key.
         changes: experiment settings from ``benchmarl resume``, which leave it the same job.
     """
 
@@ -100,6 +102,7 @@ class Job:
     folder: Path
     root: Path
     command: str
+    overrides: Sequence[str]
     changes: Mapping[str, Any] = field(default_factory=dict)
 
     @property
@@ -112,6 +115,16 @@ class Job:
         for name in (self.identity, self.command):
             with run_folder.replacing(self.root / INDEX / name, durable=True) as file:
                 file.write(os.fsencode(os.path.relpath(run, self.root.resolve())))
+
+    def _refuse_unused(self, algorithm: Any, model: Any) -> None:
+        """A setting that was typed is meant to have an effect, even at its default value."""
+        if isinstance(algorithm, QmixPlusConfig):
+            given = {
+                item.key_or_group.removeprefix("algorithm."): item.value()
+                for item in OverridesParser.create().parse_overrides(list(self.overrides))
+                if item.key_or_group.startswith("algorithm.") and not item.is_delete()
+            }
+            algorithm.refuse_unused(bool(model.is_rnn), given)
 
     def run(self, progress: bool = True) -> float | None:
         """Train whatever is left. Returns the run's score."""
@@ -131,8 +144,9 @@ class Job:
                     print(f"Already finished: {earlier}", flush=True)
                     return summary.get("score")
             config.restore_file = checkpoints.resume_point(earlier)
-        elif config.save_folder is None and config.restore_file is None:
-            config.save_folder = str(self.folder)
+        elif config.restore_file is None:
+            self._refuse_unused(parts["algorithm_config"], parts["model_config"])
+            config.save_folder = config.save_folder or str(self.folder)
         experiment = ExploreExperiment(**parts, config=config, folder=earlier)
         self._enter_in_index(experiment.folder_name)
         return train(experiment, progress)

@@ -25,7 +25,7 @@ def run_job(cfg: DictConfig) -> float | None:
     root = Path(runtime.cwd, settings.sweep.dir) if sweep else folder
     given = cast(list[str], OmegaConf.to_container(overrides))
     command = jobs.command_digest(settings.job.config_name, jobs.config_dirs(settings), given)
-    job = jobs.Job(cfg, settings, str(runtime.choices["task"]), folder, root, command)
+    job = jobs.Job(cfg, settings, str(runtime.choices["task"]), folder, root, command, given)
     return jobs.run_in_sweep(job.run_in_turn, " ".join(given)) if sweep else job.run()
 
 

@@ -87,7 +87,9 @@ class Plan:
         with open_dict(cfg):
             task = cfg.pop("hydra").runtime.choices.task
         output, hydra = self.folder / str(number), OmegaConf.create(self.hydra)
-        return jobs.Job(cfg, hydra, task, output, self.folder, self.command(number))
+        return jobs.Job(
+            cfg, hydra, task, output, self.folder, self.command(number), self.jobs[number]
+        )
 
 
 class KeepPlans(Callback):

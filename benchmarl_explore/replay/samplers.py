@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from benchmarl_explore.data.statistics import TrainingStats
-from benchmarl_explore.errors import require_not_negative, require_positive, require_share
+from benchmarl_explore.errors import require, require_not_negative, require_positive, require_share
 from benchmarl_explore.replay.storage import Storage
 from benchmarl_explore.schedules import RewardedEpisodes
 
@@ -85,7 +85,8 @@ class FrontierSampler(Sampler):
         self.share, self.half_life, self.lead = share, half_life, lead
         self.n_candidates = candidates
         require_share(self, "algorithm.frontier", "share")
-        require_positive(self, "algorithm.frontier", "half_life", "n_candidates")
+        require_positive(self, "algorithm.frontier", "half_life")
+        require(candidates > 0, "algorithm.frontier.candidates", candidates, "positive")
         require_not_negative(self, "algorithm.frontier", "lead")
         self._ranked: Tensor | None = None
 
