@@ -139,7 +139,7 @@ class IntrinsicReward(nn.ModuleDict):
 
     def metrics(self) -> dict[str, float]:
         """The bonuses' metrics, and the recent mean and spread of each raw score."""
-        logs = {}
+        logs: dict[str, float] = {}
         for term in self.terms:
             logs |= term.scorer.metrics()
             logs[f"bonus/{term.name}"] = float(term.moments.mean)

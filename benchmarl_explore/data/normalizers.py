@@ -58,7 +58,7 @@ class Standardizer(nn.Module):
         """Standardise ``[*, size]`` values of any dtype into float32."""
         if values.element_size() > 4:  # Rounding these first could erase what varies.
             return (values - self.moments[0]).float() * self.inverse
-        return (values - self.mean).mul_(self.inverse)
+        return (values.float() - self.mean).mul_(self.inverse)
 
 
 class MovingMoments(nn.Module):

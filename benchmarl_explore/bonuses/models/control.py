@@ -39,7 +39,8 @@ class ControlTest(nn.Module):
         rest = change - slope * value
         spread = rest.square().mean(0).sqrt()
         # Dividing keeps the sums free of units. A clock leaves only rounding error.
-        rest = torch.where(spread > 1e-6 * batch.next_state.abs().amax(0), rest / spread, 0)
+        rounding = torch.finfo(rest.dtype).eps * batch.next_state.abs().amax(0)
+        rest = torch.where(spread > rounding, rest / spread, 0)
         outcome = torch.cat([rest, _centred(rest.square())], 1)
         choice = _centred(self.actions.embed(batch.action).flatten(1))
         self.sums[0].addmm_(choice.T, outcome)
