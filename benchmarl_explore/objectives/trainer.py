@@ -21,6 +21,7 @@ from benchmarl_explore.replay import Replay, Windows
 FRAMES_AT_ONCE = {"cpu": 4096, "cuda": 65536}
 ENTRIES_AT_ONCE = 2**24
 CALIBRATION_STEPS = 2048
+FRESH_ONLY = {"done", "environment"}  # Fields of `Transitions` that the replay does not keep.
 LOSS_KEYS = {"exploiter": "loss", "explorer": "loss_explorer"}
 
 
@@ -88,6 +89,13 @@ class Trainer(LossModule):
         rows, next_rows = layout.read_steps(batch)
         done = batch.get(("next", "done")).reshape(batch.shape)
         best = self.stats.update(rows["reward"], rows["step"], done)
+        reads = {field.removeprefix("next_") for field in intrinsic.reads()} if intrinsic else set()
+        if wanted := reads & {"values", "hidden"}:  # As they were, before the standardisers move.
+            for fields, data in ((rows, batch), (next_rows, batch.get("next"))):
+                with torch.no_grad():
+                    values, hidden = policy.values(data.reshape(-1))
+                found = {"values": values, "hidden": hidden}
+                fields |= {name: found[name].unflatten(0, batch.shape) for name in wanted}
         self._standardize(rows)
         if done.any():
             self._standardize({name: field[done] for name, field in next_rows.items()})
@@ -95,18 +103,13 @@ class Trainer(LossModule):
             self.replay.add(rows, next_rows, done, best)
             return {}
 
-        if wanted := {"values", "hidden"} & {f.removeprefix("next_") for f in intrinsic.reads()}:
-            for fields, data in ((rows, batch), (next_rows, batch.get("next"))):
-                with torch.no_grad():
-                    values, hidden = policy.values(data.reshape(-1))
-                found = {"values": values, "hidden": hidden}
-                fields |= {name: found[name].unflatten(0, batch.shape) for name in wanted}
         environment = torch.arange(len(done), device=done.device).unsqueeze(1).expand_as(done)
         seen = {**rows, "done": done, "environment": environment}, next_rows
         now, after = ({name: x.flatten(0, 1) for name, x in fields.items()} for fields in seen)
-        fresh = layout.transitions(now, after, {*USUAL, "done", "environment", *intrinsic.reads()})
+        fresh = layout.transitions(now, after, {*USUAL, *FRESH_ONLY, *intrinsic.reads()})
         for name, score in intrinsic.observe(fresh, self.stats.progress).items():
             rows[f"bonus_{name}"] = score.unflatten(0, batch.shape)
+        self._rescore(intrinsic)
         self.replay.add(rows, next_rows, done, best)
         return self._update_bonuses(intrinsic) | intrinsic.metrics()
 
@@ -117,7 +120,7 @@ class Trainer(LossModule):
             standardizers["observation"].update(self.layout.flatten(self.layout.observation(rows)))
 
     def _transitions(self, windows: Windows, steps: int, fields: set[str]) -> Transitions:
-        return self.layout.transitions(*windows.steps(steps), fields)
+        return self.layout.transitions(*windows.steps(steps), fields - FRESH_ONLY)
 
     def _bonus_inputs(
         self, intrinsic: IntrinsicReward, windows: Windows, steps: int
@@ -127,20 +130,23 @@ class Trainer(LossModule):
         stored = {term.name: rows[f"bonus_{term.name}"] for term in intrinsic.terms if term.stored}
         return self._transitions(windows, steps, intrinsic.reads(lambda t: not t.stored)), stored
 
-    def _update_bonuses(self, intrinsic: IntrinsicReward) -> dict[str, float]:
-        """Train the bonuses, renew cached scores, inform the sampler, and measure the spread."""
-        replay, config, logs = self.replay, self.bonus_update, {}
-        if fields := intrinsic.reads(lambda term: term.learns):
-            windows = replay.windows(replay.uniform_steps(config.steps * config.batch_size))
-            logs = intrinsic.learn(self._transitions(windows, 1, fields), config.batch_size)
-
+    def _rescore(self, intrinsic: IntrinsicReward) -> None:
+        """Renew some cached scores. This comes before fresh rows enter, which need none."""
+        replay, count = self.replay, self.bonus_update.rescored
         cached = [t for t in intrinsic.terms if t.bonus.cached and not t.bonus.scored_once]
-        if cached and config.rescored:
-            index = replay.steps_from(self.rescore_cursor, config.rescored)
+        if cached and count and len(replay):
+            index = replay.steps_from(self.rescore_cursor, count)
             self.rescore_cursor = int(index[-1]) + 1
             fields = intrinsic.reads(cached.__contains__)
             batch = self._transitions(replay.windows(index), 1, fields)
             replay.storage.write(index, {f"bonus_{t.name}": t.score(batch) for t in cached})
+
+    def _update_bonuses(self, intrinsic: IntrinsicReward) -> dict[str, float]:
+        """Train the bonuses, inform the sampler, and measure the spread."""
+        replay, config, logs = self.replay, self.bonus_update, {}
+        if fields := intrinsic.reads(lambda term: term.learns):
+            windows = replay.windows(replay.uniform_steps(config.steps * config.batch_size))
+            logs = intrinsic.learn(self._transitions(windows, 1, fields), config.batch_size)
 
         if count := replay.sampler.candidates(self.stats):
             index = replay.uniform_steps(count)
@@ -218,7 +224,7 @@ class Trainer(LossModule):
             replay.set_priority(windows.rows.index[:, 0], errors)
             results.append(TensorDict(logs, [count]))
             if after_each is not None:
-                extras = [after_each(part) for part in windows.to_tensordict().chunk(count)]
+                extras: Any = [after_each(part) for part in windows.to_tensordict().chunk(count)]
                 if extras[0] is not None:
                     results[-1].update(torch.stack(extras))
         return torch.cat(results)
