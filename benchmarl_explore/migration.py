@@ -39,7 +39,7 @@ NETWORK_KEYS = [
     (r"body\.agents\.(\d+)\.cells\.", r"agents.core.\1.cells."),
     (r"body\.agents\.(\d+)\.(network|head)\.", r"agents.head.\1."),
     (r"body\.network\.model\.", "agents.encoder.model."),
-    (r"body\.(network|head)\.", "agents.head."),
+    (r"body\.(network|head)\.(?!model\.)", "agents.head."),
     (r"body\.cells\.", "agents.core.cells."),
     (r"mixer\.", "mixer."),
 ]

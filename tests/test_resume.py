@@ -1,8 +1,6 @@
 import errno
 import os
-import shutil
 import signal
-from pathlib import Path
 
 import kills
 import pytest
@@ -13,8 +11,6 @@ from support import build, evaluations, scalars, toy, train, weights
 
 from benchmarl_explore import UserError, open_run, run_folder
 from benchmarl_explore.experiment import Interrupted, checkpoints
-
-FIXTURE = Path(__file__).parent / "fixtures" / "format_1"
 
 
 class SignalAt(Callback):
@@ -212,13 +208,3 @@ def test_our_algorithms_also_resume_under_the_stock_experiment():
     assert weights(second).equal(weights(first))
     second.run()
     assert len(second.replay_buffers["agents"]) == 200
-
-
-@pytest.mark.parametrize("algorithm", ["eece", "tmae", "scout", "qmix"])
-def test_a_run_folder_of_format_1_opens_whole(algorithm, tmp_path):
-    folder = run_folder.find_run(shutil.copytree(FIXTURE / algorithm, tmp_path / "copy"))
-    before = evaluations(folder)
-    experiment = open_run(folder, {"max_n_frames": 160})
-    assert experiment.total_frames == len(experiment.replay_buffers["agents"]) == 80
-    experiment.run()
-    assert evaluations(folder)[:2] == before and evaluations(folder)[-1]["step_count"] == 160

@@ -11,7 +11,10 @@ from benchmarl_explore import migration, yaml_files
 from benchmarl_explore.algorithms.algorithm import TeamLearner
 from benchmarl_explore.algorithms.settings import LearnerSettings
 from benchmarl_explore.bonuses import Bonus, Team
-from benchmarl_explore.bonuses.eece import EeceSettings
+from benchmarl_explore.bonuses.eece import (
+    EeceSettings,
+    EnsembleSettings,  # noqa: F401  A stored config.pkl names it here.
+)
 from benchmarl_explore.errors import (
     UserError,
     unknown,
