@@ -67,8 +67,9 @@ def task_of(name, **changes):
     return task
 
 
-def toy(name, max_steps=10, **kwargs):
+def toy(name, max_steps=10, flatten=True, **kwargs):
     config = {"factory": f"toys:{name}", "kwargs": kwargs, "max_steps": max_steps}
+    config |= {} if flatten else {"flatten": False}
     return task_config_registry["custom/pettingzoo"].get_task(config)
 
 
@@ -106,7 +107,8 @@ def learn(algorithm, task, model="mlp", frames=4000, **changes):
         "evaluation_interval": frames,
         "evaluation_episodes": 64,
     }
-    experiment = train(algorithm, task, model_config(model, 32), **settings | changes)
+    model = model_config(model, 32) if isinstance(model, str) else model
+    experiment = train(algorithm, task, model, **settings | changes)
     returns = evaluations(experiment.folder_name)[-1]["return"]
     return sum(returns) / len(returns)
 

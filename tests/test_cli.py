@@ -22,6 +22,7 @@ from support import evaluations, experiment_config, model_config, results_file, 
 from benchmarl_explore import (
     EeceConfig,
     GridTask,
+    QmixPlusConfig,
     TmaeConfig,
     experiment_preset,
     model_preset,
@@ -149,6 +150,22 @@ def test_every_family_composes_as_python_loads_it(task):
     assert own["config"] == experiment_preset(task)
 
 
+def assert_all_used(arguments):
+    if isinstance(config := arguments["algorithm_config"], QmixPlusConfig):
+        config.validate()
+        config.refuse_unused(bool(arguments["model_config"].is_rnn))
+
+
+@pytest.mark.parametrize("file", sorted(yaml_files.CONF.glob("algorithm/*")), ids=lambda p: p.stem)
+def test_no_shipped_algorithm_is_refused_with_any_model_or_papers_settings(file):
+    algorithm = composed(f"algorithm={file.stem}", "task=grid/pass").algorithm
+    for paper in yaml_files.CONF.glob("paper/*"):
+        algorithm._get_root().paper = yaml_files.read(paper, "paper")
+        for model in ("mlp", "gru"):
+            config = OmegaConf.to_object(algorithm)
+            assert_all_used({"algorithm_config": config, "model_config": model_config(model)})
+
+
 def test_the_papers_settings_and_the_users_model_apply():
     cfg = composed("algorithm=eece_no_s", "task=smac_sparse/5m_vs_6m", "model=layers/lstm")
     own = OmegaConf.to_object(cfg.algorithm)
@@ -172,6 +189,7 @@ def test_every_job_of_a_study_composes(file):
         own = jobs.arguments(cfg, task)
         assert own["algorithm_config"].name == algorithm
         assert own["config"] == experiment_preset(task)
+        assert_all_used(own)
 
 
 def test_resume_starts_the_jobs_of_a_study_that_never_began():

@@ -187,7 +187,7 @@ def test_a_run_can_start_from_anothers_policy():
     )
     learnt, state = first.learners["exploiter"].state.online, second.learners["exploiter"].state
     assert state.online.equal(learnt) and state.target.equal(learnt)
-    assert copy.total_frames == state.updates == 0
+    assert copy.total_frames == second.learners["exploiter"].updates == 0
     with pytest.raises(UserError, match="same observations, actions and model"):
         build("eece", model="gru", init_from=source.folder_name)
 
@@ -200,7 +200,9 @@ def test_a_run_with_another_mixer_or_team_starts_from_the_agents_and_says_what_i
     copied = mixed.group_policies["agents"].agents.state_dict()
     torch.testing.assert_close(copied, learnt, atol=0, rtol=0)
     with pytest.warns(UserWarning, match="new agents' ids, the standardisation of the state"):
-        larger = build("vdn_plus", task_of("vmas/dropout", n_agents=3), init_from=source.folder_name)
+        larger = build(
+            "vdn_plus", task_of("vmas/dropout", n_agents=3), init_from=source.folder_name
+        )
     data = larger.test_env.reset()
     data["agents", "memory"][..., 1] = 2  # A last action, whose weights come after the ids'.
     pair = data.exclude("agents").set("agents", data["agents"][:, :2])

@@ -95,7 +95,7 @@ def test_an_update_is_pure_never_waits_and_its_trace_holds_for_other_batches(mod
     first, second = (trainer.batches(trainer.replay.draw()) for _ in range(2))
     for name, learner in trainer.learners.items():
         function, tensors = learner.flat_update(first[name])
-        inputs = [*learner.state, learner.rates, *tensors]
+        inputs = [*learner.state, learner.update.optimizer.rates(learner.updates, 1)[0], *tensors]
         before = deepcopy(inputs), weights(experiment)
         with torch.no_grad():
             with NoWaiting():

@@ -106,7 +106,7 @@ def test_a_seed_repeats(algorithm):
 def test_hard_updates_come_exactly_on_their_interval():
     trainer = train(soft_target_update=False, hard_target_update_frequency=3).losses["agents"]
     state, copied = trainer.learners["exploiter"].state, []
-    assert state.updates == 9
+    assert trainer.learners["exploiter"].updates == 9
     for _ in range(6):
         trainer.run_updates(1)
         copied.append(state.target.equal(state.online))

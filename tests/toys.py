@@ -4,6 +4,9 @@ import numpy as np
 import torch
 from gymnasium import spaces
 from pettingzoo import ParallelEnv
+from tensordict import TensorDict
+from torchrl.data import Categorical, Composite, Unbounded
+from torchrl.envs import EnvBase
 from vmas.scenarios.dropout import Scenario
 
 from benchmarl_explore.tasks.grid.env import GridEnv
@@ -57,6 +60,18 @@ class Cue(Toy):
         return float(self.time == 2 and self.right), self.time == 2
 
 
+class Picture(Cue):
+    """The cue is the lit half of an image."""
+
+    def observation_space(self, agent):
+        return spaces.Box(0, 255, (20, 20, 3), np.uint8)
+
+    def views(self):
+        image = np.zeros((20, 20, 3), np.uint8)
+        image[10 * self.cue : 10 * self.cue + 10] = 255 * (self.time == 0)
+        return dict.fromkeys(self.agents, image)
+
+
 class Match(Toy):
     """Both must name the sign of the first feature. The others are a constant and noise."""
 
@@ -73,6 +88,41 @@ class Match(Toy):
 
     def play(self, actions):
         return self.prize * all(action == self.sign for action in actions.values()), True
+
+
+class Aim(Match):
+    """Each of an agent's two numbers that is on its mark earns a quarter."""
+
+    def action_space(self, agent):
+        return spaces.Box(np.float32([0, -4]), np.float32([1, 2]))
+
+    def play(self, actions):
+        return float(np.mean(np.abs([*actions.values()] - np.array([self.sign, -1])) < 0.1)), True
+
+
+class Dials(Match):
+    """The same with two discrete choices."""
+
+    def action_space(self, agent):
+        return spaces.MultiDiscrete([2, 3])
+
+    def play(self, actions):
+        return float(np.mean([*actions.values()] == np.array([self.sign, 2 - self.sign]))), True
+
+
+class Costs(Toy):
+    """Never pays. It has a toll that actions raise, a rare pit, or a tiny random cost."""
+
+    def __init__(self, kind):
+        self.kind = kind
+
+    def view(self, agent):
+        return [self.time, 0]
+
+    def play(self, actions):
+        fell, toll = self.random.random() < 0.1, 0.01 + 0.02 * sum(actions.values())
+        cost = {"toll": toll, "pit": 5.0 * fell, "noise": 1e-6 * self.random.random()}
+        return -cost[self.kind], self.kind == "pit" and fell
 
 
 class Split(Toy):
@@ -186,6 +236,31 @@ class Ragged(Toy):
 class Steering(Forever):
     def action_space(self, agent):
         return spaces.Box(-1, 1, (2,)) if agent == "right" else spaces.Discrete(2)
+
+
+class Typed(EnvBase):
+    """Both agents see ``offset`` plus a coin, in any dtype."""
+
+    def __init__(self, num_envs, dtype, offset):
+        super().__init__(batch_size=[num_envs])
+        self.kind, self.offset, self.team = getattr(torch, dtype), int(offset), (num_envs, 2)
+        self.observation_spec = self.spec(observation=Unbounded((*self.team, 1), dtype=self.kind))
+        self.action_spec = self.spec(action=Categorical(2, self.team))
+        self.reward_spec = self.spec(reward=Unbounded((*self.team, 1)))
+
+    def spec(self, **leaves):
+        return Composite(agents=Composite(leaves, shape=self.team), shape=self.batch_size)
+
+    def _reset(self, tensordict=None):
+        seen = self.offset + torch.randint(2, (self.team[0], 1, 1)).repeat(1, 2, 1)
+        agents = TensorDict({"observation": seen.to(self.kind)}, self.team)
+        return self.full_done_spec.zero().set("agents", agents)
+
+    def _step(self, tensordict):
+        return self._reset().set(("agents", "reward"), torch.zeros(*self.team, 1))
+
+    def _set_seed(self, seed):
+        pass
 
 
 class Reach(Scenario):
