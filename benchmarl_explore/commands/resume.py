@@ -59,7 +59,7 @@ def _never_started(
     failures: dict[str, Exception] = {}
 
     @contextmanager
-    def noting(label: str) -> Iterator[None]:
+    def surviving(label: str) -> Iterator[None]:
         try:
             with explained():
                 yield
@@ -67,10 +67,10 @@ def _never_started(
             failures[label] = error
 
     for file in sorted(path.rglob(sweeps.PLANS)):
-        with noting(str(file)):
+        with surviving(str(file)):
             plan = sweeps.Plan(file)
             for number in filterfalse(plan.started, range(len(plan.jobs))):
-                with noting(label := f"{file} ({' '.join(plan.jobs[number])})"):
+                with surviving(label := f"{file} ({' '.join(plan.jobs[number])})"):
                     job = replace(plan.job(number), changes=with_one_length(changes))
                     Decoder(trust).check(OmegaConf.to_container(job.cfg, resolve=True))
                     if jobs.find_run(job.root, job.identity) is None:
