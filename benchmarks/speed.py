@@ -1,133 +1,131 @@
 """Frames per second of our algorithms beside stock BenchMARL's QMIX, on the same work.
 
-Stock QMIX runs under BenchMARL's own ``Experiment`` and ours under ``ExploreExperiment``, with
-one config. Runs alternate, each in a fresh process. Use an idle machine.
+Stock QMIX runs under BenchMARL's own ``Experiment`` and ours under ``ExploreExperiment``, with one
+config: BenchMARL's default run of 3 million frames, without evaluation. Only a stretch is timed.
+Start-up is everything until the end of a first batch with few updates, compilation included.
+Runs alternate, each in a fresh process. Use an idle machine.
 
-    python benchmarks/speed.py [--workload dispersion smax] [--threads 1 2] [--repeats 3]
+    python benchmarks/speed.py dispersion
+    python benchmarks/speed.py smax --batches 1 --scale 0.5
 """
 
 import argparse
 import json
-import statistics
-import subprocess
 import sys
 import tempfile
 import time
+from statistics import median
 from typing import Any
 
-# Stock QMIX rounds a recurrent batch up to whole 100-step sequences, so that one asks for 200.
-WORKLOADS = {"dispersion": ("vmas/dispersion", "mlp", 128), "smax": ("smax/2s3z", "gru", 200)}
+import psutil
+import torch
+from benchmarl.algorithms import QmixConfig
+from benchmarl.environments import task_config_registry
+from benchmarl.experiment import Experiment, ExperimentConfig
+from benchmarl.models import GruConfig, MlpConfig
+from timing import header, in_process, row, run_until
+
+from benchmarl_explore import ExploreExperiment
+from benchmarl_explore.algorithms import SCHEMAS
+
+STEPS = 100  # Of each environment in a batch. Stock QMIX's sequences are this long.
+WORKLOADS = {"dispersion": ("vmas/dispersion", 128), "smax": ("smax/2s3z", 2 * STEPS)}
+GOALS = {
+    "cpu": {"qmix_plus": 4, "tmae": 4, "scout": 2.5, "eece": 1.2},
+    "cuda": {"qmix_plus": 10, "tmae": 8, "eece": 5},
+}
+FIRST_UPDATES = 8  # Enough to capture a CUDA graph.
 
 
-def build(job: dict, folder: str) -> Any:
+def build(job: dict[str, Any], folder: str) -> Any:
     """The experiment of one algorithm on one workload."""
-    import torch
-    from benchmarl.algorithms import QmixConfig
-    from benchmarl.environments import task_config_registry
-    from benchmarl.experiment import Experiment, ExperimentConfig
-    from benchmarl.models import GruConfig, MlpConfig
-
-    from benchmarl_explore import ExploreExperiment
-    from benchmarl_explore.algorithms import SCHEMAS
-
-    task, kind, batch = WORKLOADS[job["workload"]]
-    if kind == "mlp":
-        model = MlpConfig.get_from_yaml()
-        model.num_cells = [64, 64]
-    else:
+    name, batch = WORKLOADS[job["workload"]]
+    task, recurrent = task_config_registry[name].get_from_yaml(), job["workload"] == "smax"
+    if recurrent:
         model = GruConfig.get_from_yaml()
         model.hidden_size, model.mlp_num_cells = 64, [64]
-    config = ExperimentConfig.get_from_yaml()
-    config.off_policy_n_envs_per_worker = 60
-    config.off_policy_n_optimizer_steps = job["updates"]
-    config.off_policy_train_batch_size = job.get("batch") or batch
-    config.off_policy_memory_size = 100_000
-    config.max_n_frames = 6000 * (1 + job["batches"])
+    else:
+        model = MlpConfig.get_from_yaml()
+        model.num_cells = [64, 64]
+    config, envs = ExperimentConfig.get_from_yaml(), round(60 * job["scale"])
+    config.off_policy_n_envs_per_worker = envs
+    config.off_policy_collected_frames_per_batch = envs * STEPS
+    config.off_policy_n_optimizer_steps = 1000 * envs // 60
+    config.off_policy_train_batch_size, config.off_policy_memory_size = batch, 100_000
     config.evaluation, config.loggers, config.save_folder = False, ["csv"], folder
     config.sampling_device = config.train_device = config.buffer_device = job["device"]
-    torch.set_num_threads(job["threads"])
     if job["algorithm"] == "qmix":
-        host, algorithm = Experiment, QmixConfig.get_from_yaml()
-    else:
-        host = Experiment if job.get("stock_host") else ExploreExperiment
-        algorithm = SCHEMAS[job["algorithm"]].get_from_yaml()
-        algorithm.compile = job.get("compile", False)
-        algorithm.cuda_graph = job["device"] != "cpu"
-    return host(task_config_registry[task].get_from_yaml(), algorithm, model, job["seed"], config)
+        return Experiment(task, QmixConfig.get_from_yaml(), model, job["seed"], config)
+    algorithm = SCHEMAS[job["algorithm"]].get_from_yaml()
+    algorithm.cuda_graph = job["device"] == "cuda"
+    if recurrent:
+        algorithm.sequence_steps = STEPS
+    return ExploreExperiment(task, algorithm, model, job["seed"], config)
 
 
-def measure(job: dict) -> dict[str, float]:
-    """Run one algorithm. What the first batch takes beyond the others is start-up."""
-    start = time.perf_counter()
-    import torch
-    from benchmarl.experiment import Callback
-
+def measure(job: dict[str, Any]) -> dict[str, Any]:
+    """Run one algorithm."""
+    torch.set_num_threads(job["threads"])
     marks = []
-
-    class Clock(Callback):
-        def on_train_end(self, training_td: object, group: str) -> None:
-            if job["device"] != "cpu":
-                torch.cuda.synchronize()
-            marks.append(time.perf_counter())
-
     with tempfile.TemporaryDirectory() as folder:
         experiment = build(job, folder)
-        experiment.callbacks.append(Clock())  # Afterwards, since BenchMARL pickles callbacks.
-        experiment.run()
-    speed = 6000 * job["batches"] / (marks[-1] - marks[0])
-    return {"speed": speed, "start_up": marks[0] - start - 6000 / speed}
+        config = experiment.config
+        updates = config.off_policy_n_optimizer_steps
+        config.off_policy_n_optimizer_steps = FIRST_UPDATES
 
+        def enough() -> bool:
+            if job["device"] == "cuda":
+                torch.cuda.synchronize()
+            marks.append(time.time())
+            config.off_policy_n_optimizer_steps = updates
+            return len(marks) > job["batches"]
 
-def in_process(job: dict) -> dict[str, float]:
-    """:func:`measure` in a fresh interpreter."""
-    command = [sys.executable, __file__, "--job", json.dumps(job)]
-    done = subprocess.run(command, capture_output=True, text=True, check=False)
-    if done.returncode:
-        raise SystemExit(done.stderr)
-    return json.loads(done.stdout.splitlines()[-1])
+        run_until(experiment, enough)
+    frames = job["batches"] * config.off_policy_collected_frames_per_batch
+    return {
+        "speed": frames / (marks[-1] - marks[0]),
+        "start_up": marks[0] - psutil.Process().create_time(),
+        "compiled": getattr(experiment.algorithm, "compiled", False),
+    }
 
 
 def main() -> None:
-    """Print a table for each workload."""
+    """Print the table of one workload."""
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--workload", nargs="+", choices=WORKLOADS, default=list(WORKLOADS))
-    parser.add_argument(
-        "--algorithms", nargs="+", default=["qmix", "qmix_plus", "tmae", "eece", "scout"]
-    )
-    parser.add_argument("--threads", nargs="+", type=int, default=[1, 2])
+    parser.add_argument("workload", nargs="?", choices=WORKLOADS, default="dispersion")
+    parser.add_argument("--algorithms", nargs="+", choices=SCHEMAS, default=list(GOALS["cpu"]))
     parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("--batches", type=int, default=2, help="timed batches of 6,000 frames")
-    parser.add_argument("--updates", type=int, default=1000, help="for each batch")
-    parser.add_argument("--batch", type=int, help="frames in an update")
-    parser.add_argument("--device", default="cpu")
-    parser.add_argument("--compile", action="store_true", help="set algorithm.compile")
+    parser.add_argument("--batches", type=int, default=3, help="how many are timed")
+    parser.add_argument(
+        "--scale", type=float, default=1, help="of 60 environments, 6,000 frames and 1,000 updates"
+    )
+    parser.add_argument("--threads", type=int, default=1)
+    parser.add_argument("--device", choices=GOALS, default="cpu", help="cuda also sets cuda_graph")
     parser.add_argument("--job", type=json.loads, help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.job:
-        print(json.dumps(measure(options.job)))
-        return
-    for workload in options.workload:
-        runs = {(name, threads): [] for threads in options.threads for name in options.algorithms}
-        for seed in range(options.repeats):
-            for (name, threads), results in runs.items():
-                own = {"workload": workload, "algorithm": name, "threads": threads, "seed": seed}
-                results.append(in_process(vars(options) | own))
-        speeds = {key: [run["speed"] for run in results] for key, results in runs.items()}
-        medians = {key: statistics.median(own) for key, own in speeds.items()}
-        first = options.algorithms[0]
-        best = max(medians[first, threads] for threads in options.threads)
-        print(
-            f"\n{workload}\n| algorithm | threads | frames/s (range) | times {first} | start-up |"
+        return print(json.dumps(measure(options.job)))
+    runs: dict[str, list[Any]] = {name: [] for name in ("qmix", *options.algorithms)}
+    for seed in range(options.repeats):
+        for name, results in runs.items():
+            job = vars(options) | {"algorithm": name, "seed": seed}
+            results.append(in_process(sys.executable, __file__, job))
+            print(name, results[-1], file=sys.stderr)
+    header(
+        f"`{WORKLOADS[options.workload][0]}` on {options.device}, median of {options.repeats}",
+        ["Algorithm", "Frames/s (range)", "Times stock", "Goal", "Compiled", "Start-ups, s"],
+    )
+    stock = median(run["speed"] for run in runs["qmix"])
+    for name, results in runs.items():
+        speeds = [run["speed"] for run in results]
+        row(
+            f"`{name}`",
+            f"{median(speeds):,.0f} ({min(speeds):,.0f} to {max(speeds):,.0f})",
+            f"{median(speeds) / stock:.2f}",
+            GOALS[options.device].get(name, ""),
+            "yes" if results[0]["compiled"] else "no",
+            ", ".join(f"{run['start_up']:.0f}" for run in results),
         )
-        print("|---|---|---|---|---|")
-        for (name, threads), own in speeds.items():
-            start_up = statistics.median(run["start_up"] for run in runs[name, threads])
-            median = medians[name, threads]
-            print(
-                f"| `{name}` | {threads} | {median:.0f} ({min(own):.0f} to {max(own):.0f}) "
-                f"| {median / best:.2f} | {start_up:.1f} s |",
-                flush=True,
-            )
 
 
 if __name__ == "__main__":
