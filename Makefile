@@ -7,7 +7,7 @@ GRF_PACKAGES := cmake g++ libgl1-mesa-dev libegl1-mesa-dev libsdl2-dev libsdl2-i
 	libboost-filesystem-dev
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
-.PHONY: install demo test lint notebooks install-grf
+.PHONY: install demo test lint gpu-check notebooks install-grf
 
 install: .venv/installed
 
@@ -27,6 +27,15 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Sized to take under eight minutes.
+gpu-check:
+	@nvidia-smi --list-gpus 2>/dev/null || { echo "gpu-check needs an NVIDIA GPU, and found none."; exit 1; }
+	$(MAKE) install
+	@$(BIN)/python -c 'import sys, torch; sys.exit(None if torch.cuda.is_available() else "This torch cannot use the GPU.")'
+	timeout 210 $(BIN)/pytest -m cuda --numprocesses 4 tests/test_devices.py tests/test_fast_updates.py; \
+	tests=$$?; \
+	timeout 250 $(BIN)/python benchmarks/speed.py --device cuda --repeats 1 --batches 2 && exit $$tests
 
 notebooks: install
 	$(BIN)/jupyter execute --inplace notebooks/*.ipynb

@@ -8,7 +8,7 @@ learner the rows online weights, target weights and, where they were saved, Adam
 import pickle
 import re
 import tarfile
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import pytest
@@ -135,7 +135,7 @@ def test_every_class_of_format_1_has_a_stable_name_and_unpickles():
         assert names[type(task)] == migration.CLASSES[path.removeprefix(migration.PACKAGE)]
     for name, config in old["algorithms"].items():
         config.validate()
-        assert config.name == name and set(vars(config)) == set(vars(config.get_from_yaml()))
+        assert asdict(config)["name"] == name and pickle.loads(pickle.dumps(config)) == config
     found = [*old["tasks"].values(), *old["algorithms"].values(), old["model"]]
     assert {names[type(each)] for each in found} == set(migration.CLASSES.values())
     assert old["model"] == UnitsConfig.get_from_yaml()

@@ -40,6 +40,7 @@ METHODS = {
     "benchmarl.models.common:Model": {"_forward": "tensordict"},
     "torchrl.envs.libs.smacv2:SMACv2Wrapper": {"_init_env": ""},
     "tensordict:TensorDict": {"_new_unsafe": "source batch_size device", "_set_tuple": "key value"},
+    "omegaconf:ValueNode": {"_value": ""},
     "torchrl.envs:EnvBase": {"_reset": "tensordict", "_step": "tensordict", "_set_seed": "seed"},
     "torchrl.envs:Transform": {
         "_reset": "tensordict tensordict_reset",

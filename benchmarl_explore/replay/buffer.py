@@ -131,7 +131,8 @@ class Replay:
         position = storage.head[:-1, None] + advance
         storage.write(storage.index(ring, position), rows)
         # The row after an episode's last step, or this batch's, holds only what was reached.
-        last = done.clone().index_fill_(1, step.new_tensor(-1), True).nonzero(as_tuple=True)
+        # Its index is on the host, which suits the rows' device and the storage's alike.
+        last = done.cpu().index_fill(1, torch.tensor(-1), True).nonzero(as_tuple=True)
         ends = {name: field[last] for name, field in next_rows.items()}
         ends |= {name: torch.zeros_like(rows[name][last]) for name in rows if name not in ends}
         storage.write(storage.index(last[0], position[last] + 1), ends)
