@@ -111,7 +111,8 @@ def test_a_graph_network_finds_the_entries_of_a_dictionary():
     pytest.importorskip("torch_geometric")
     model = GnnConfig.get_from_yaml()
     model.position_key, model.pos_features, model.gnn_kwargs = "position", 2, {}
-    assert "position" in shapes(learns("qmix", own("Crowd"), model).observation_spec)
+    for algorithm in ("qmix", "scout"):
+        assert "position" in shapes(learns(algorithm, own("Crowd"), model).observation_spec)
 
 
 def test_the_default_model_works_in_benchmarls_own_experiment():

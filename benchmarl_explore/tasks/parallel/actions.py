@@ -16,7 +16,7 @@ MASK_KEYS = ("action_mask", "action_masks", "avail_actions", "available_actions"
 def find_mask(observation: Any, info: Any) -> Any:
     """An agent's mask from its observation or its info, or None."""
     for source in (observation, info):
-        if source is not None and type(source) is not np.ndarray and isinstance(source, Mapping):
+        if hasattr(source, "keys") and len(source):
             for key in MASK_KEYS:
                 if key in source:
                     return source[key]

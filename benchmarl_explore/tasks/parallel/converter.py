@@ -19,6 +19,15 @@ from benchmarl_explore.tasks.parallel.tuples import infos_by_agent
 
 Arrays = dict[tuple[str, ...], np.ndarray]
 LARGEST_MASK = 2**16
+CPU = torch.device("cpu")
+
+
+def _wrap(entries: dict[str, Any], shape: tuple[int, ...], shapes: Mapping[str, Any]) -> Any:
+    """Nested dicts as a TensorDict, without its checks. ``shapes`` are those of some children."""
+    for name, entry in entries.items():
+        if type(entry) is dict:
+            entries[name] = _wrap(entry, shapes.get(name, shape), {})
+    return TensorDict._new_unsafe(entries, torch.Size(shape), CPU, nested=False)
 
 
 class Group:
@@ -73,25 +82,23 @@ class Group:
     def write(
         self, arrays: Arrays, row: int, observed: Mapping[Any, Any], infos: Mapping[Any, Any]
     ) -> None:
-        """Fill a row of zeros. An agent that is not there sees zeros and has one idle action."""
-        masks = arrays[self.mask_key][row] if self.masked else None
+        """Fill a row of :meth:`Converter.blank`. An absent agent sees zeros, and can only idle."""
         for index, agent in enumerate(self.agents):
             if agent not in observed:
-                if masks is not None:
-                    masks[index, 0] = True
+                if self.masked:
+                    arrays[self.mask_key][row, index, 1:] = False
                 continue
-            observation, actions = observed[agent], self.actions[index]
+            observation = observed[agent]
             for leaf, key, place in self.slots[index]:
                 arrays[key][row, index][place] = leaf.read(observation)
-            mask = find_mask(observation, infos.get(agent))
-            if masks is None:
-                if mask is not None and self.factors:
-                    raise UserError(f"Agent '{agent}' must give an action mask always or never.")
-            elif mask is None:
-                masks[index, : actions.size] = True
-            else:
-                masks[index, : actions.size] = legal = actions.legal(mask)
-                masks[index, 0] |= not legal.any()
+            if (mask := find_mask(observation, infos.get(agent))) is None:
+                continue
+            if self.masked:
+                legal = self.actions[index].legal(mask)
+                legal[0] |= not legal.any()
+                arrays[self.mask_key][row, index, : len(legal)] = legal
+            elif self.factors:
+                raise UserError(f"Agent '{agent}' must give an action mask always or never.")
 
     def action_spec(self) -> TensorSpec:
         """One index for each agent, or one bounded vector."""
@@ -123,7 +130,7 @@ class Converter:
 
         The TensorDict has no batch dimension.
         """
-        arrays = {key: np.zeros((1, *shape), dtype) for key, (shape, dtype) in self.layout.items()}
+        arrays = self.blank(1)
         infos = infos_by_agent(infos or {}, self.agents) if self.tuples else infos or {}
         for group in self.groups:
             group.write(arrays, 0, by_agent(observations, self.agents), infos)
@@ -137,6 +144,16 @@ class Converter:
         """
         chosen = self.decode(self.chosen(data, 1), 0, self.agents if present is None else present)
         return tuple(chosen[agent] for agent in self.agents) if self.tuples else chosen
+
+    def blank(self, count: int) -> Arrays:
+        """Arrays for ``count`` environments, in which agents see zeros and may take any action."""
+        arrays = {
+            key: np.zeros((count, *shape), kind) for key, (shape, kind) in self.layout.items()
+        }
+        for group in self.groups:
+            for index, actions in enumerate(group.actions if group.masked else ()):
+                arrays[group.mask_key][:, index, : actions.size] = True
+        return arrays
 
     def chosen(self, data: TensorDictBase, count: int) -> list[Any]:
         """The actions of ``count`` environments, by group, environment and agent."""
@@ -165,9 +182,9 @@ class Converter:
             for name in key[:-1]:
                 node = node.setdefault(name, {})
             node[key[-1]] = torch.from_numpy(array if batch else array[0])
-        for group in self.groups:
-            nested[group.name] = TensorDict(nested[group.name], (*batch, len(group.agents)), device)
-        return TensorDict(nested, batch, device)
+        sizes = {group.name: (*batch, len(group.agents)) for group in self.groups}
+        data = _wrap(nested, batch, sizes)
+        return data if device is None or device == CPU else data.to(device)
 
     def observation_spec(self) -> Composite:
         """The spec of what :meth:`observe` gives."""

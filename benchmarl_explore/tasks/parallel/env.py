@@ -14,7 +14,7 @@ from benchmarl_explore.tasks import episodes
 from benchmarl_explore.tasks.base import SUCCESS
 from benchmarl_explore.tasks.groups import OpponentCheck
 from benchmarl_explore.tasks.parallel import protocol
-from benchmarl_explore.tasks.parallel.converter import Arrays, Converter, Group
+from benchmarl_explore.tasks.parallel.converter import Converter, Group
 from benchmarl_explore.tasks.parallel.options import Options
 from benchmarl_explore.tasks.parallel.state import pooled
 from benchmarl_explore.tasks.parallel.survey import Survey
@@ -65,6 +65,7 @@ class ParallelEnvs(EnvBase):
         }
         self._steps = [0] * len(self.members)
         self._replaced: list[protocol.Simulator] = []
+        self._batch, self._target = self.batch_size, self.device  # The properties are slow.
         self._set_seed(seed)
         self._declare()
 
@@ -82,19 +83,18 @@ class ParallelEnvs(EnvBase):
             rewards[group.name] = Composite(reward=Unbounded((*shape, 1)), shape=shape)
         flags = [DONE, TERMINATED, TRUNCATED, *[SUCCESS] * survey.has_success]
         self._number_keys = [key for key in self._numbers.values() if key]
-        self._layout = (
-            converter.layout
-            | dict.fromkeys(flags, ((1,), np.bool_))
-            | dict.fromkeys(self._number_keys, ((1,), np.float32))
-        )
+        count = len(self.members)
+        self._blank = converter.blank(count)
+        self._blank |= {key: np.zeros((count, 1), np.bool_) for key in flags}
+        self._blank |= {key: np.full((count, 1), np.nan, np.float32) for key in self._number_keys}
         self._observation_keys = [k for group in converter.groups for k in group.observation_keys]
         # Mixers and critics need one vector of floats, which plain observations already are.
         self._summarised = survey.state is None and any(
-            len(key) > 2 or len(self._layout[key][0]) > 2 for key in self._observation_keys
+            len(key) > 2 or self._blank[key].ndim > 3 for key in self._observation_keys
         )
         if survey.state is not None:
-            self._layout[STATE] = (survey.state.size,), np.float32
-        self._arrays = self._blank()
+            self._blank[STATE] = np.zeros((count, survey.state.size), np.float32)
+        self._arrays = dict(self._blank)
         self._summarise()
         for key in [*self._number_keys, *[STATE] * (STATE in self._arrays)]:
             observed[key] = Unbounded(self._arrays[key].shape[1:])
@@ -107,11 +107,6 @@ class ParallelEnvs(EnvBase):
 
     def _set_seed(self, seed: int | None) -> None:
         self._seeds = np.random.default_rng(seed)
-
-    def _blank(self) -> Arrays:
-        """New arrays for one step of all simulators. The last step's belong to its TensorDict."""
-        count = len(self.members)
-        return {key: np.zeros((count, *shape), kind) for key, (shape, kind) in self._layout.items()}
 
     def _summarise(self) -> None:
         """Without a state, make one from the observations, with their images pooled."""
@@ -127,8 +122,6 @@ class ParallelEnvs(EnvBase):
         if state is not None:
             arrays[STATE][row] = state.read(self.members[row].env.state())
         if self.options.has_success is None:
-            for key in self._number_keys:
-                arrays[key][row] = np.nan
             for name, values in protocol.reported_numbers(infos, self.survey.actions).items():
                 if (number := self._numbers.get(name)) is not None:
                     arrays[number][row] = sum(values) / len(values)
@@ -181,7 +174,8 @@ class ParallelEnvs(EnvBase):
 
     def _step(self, tensordict: TensorDictBase) -> TensorDictBase:
         chosen = self.converter.chosen(tensordict, len(self.members))
-        before, self._arrays = self._arrays, self._blank()
+        before = self._arrays  # They belong to the last step's TensorDict.
+        self._arrays = {key: array.copy() for key, array in self._blank.items()}
         ended = before[DONE][:, 0]
         if ended.any():  # Until it is reset, a simulator rests and repeats its last step.
             for key, array in self._arrays.items():
@@ -197,19 +191,19 @@ class ParallelEnvs(EnvBase):
                 summed = [member.env.summed for member in self.members]
                 rewards[summed] = rewards[summed].sum(1, keepdims=True)
             arrays[group.name, "reward"] = rewards.astype(np.float32)[..., None]
-        return self.converter.pack(arrays, self.batch_size, self.device)
+        return self.converter.pack(arrays, self._batch, self._target)
 
     def _restart(self, rows: Iterable[int]) -> TensorDictBase:
         """Start new episodes in some simulators. Returns what all of them see."""
         if rows := list(rows):
-            self._arrays = {key: array.copy() for key, array in self._arrays.items()}
-            for array in self._arrays.values():
-                array[rows] = 0
+            self._arrays = {key: self._arrays[key].copy() for key in self._blank}
+            for key, array in self._arrays.items():
+                array[rows] = self._blank[key][0]
             for row in rows:
                 self._steps[row] = 0
                 self._write(row, *self.members[row].reset(int(self._seeds.integers(2**31 - 1))))
             self._summarise()
-        return self.converter.pack(self._arrays, self.batch_size, self.device)
+        return self.converter.pack(self._arrays, self._batch, self._target)
 
     def _reset(self, tensordict: TensorDictBase | None = None) -> TensorDictBase:
         return self._restart(resetting(self, tensordict).flatten().nonzero().flatten().tolist())

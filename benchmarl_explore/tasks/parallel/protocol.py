@@ -125,7 +125,7 @@ def reported_numbers(infos: Mapping[Any, Any], agents: Container[Any]) -> dict[s
 
 
 def _gather(info: Any, prefix: str, found: dict[str, list[float]]) -> None:
-    for key, value in info.items() if isinstance(info, Mapping) else ():
+    for key, value in info.items() if hasattr(info, "items") else ():
         if key in _NOT_LOGGED:
             continue
         if isinstance(value, _NUMBERS):
