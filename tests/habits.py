@@ -71,6 +71,17 @@ class Opponents(Walk):
         return lead - self.cost + self.bonus * (self.t == self.length)
 
 
+class Chase(Walk):
+    """A catch, which is rare, pays a and costs b. Each step also costs b a little, at random."""
+
+    def __init__(self, loss=10.0):
+        self.length, self.loss = 5, loss
+
+    def pay(self, agent):
+        caught = self.x.min() >= 3
+        return 10.0 * caught if agent == "a" else -self.loss * caught - 0.1 * self.x[1]
+
+
 class Masked(Walk):
     """Only the last of three actions is legal."""
 

@@ -45,6 +45,11 @@ def test_opponents_are_not_trained_as_one_team(task):
         train("qmix_plus", task)
 
 
+def test_a_predator_and_its_prey_are_refused_before_training():
+    with pytest.raises(UserError, match=r"rewards of 'a' and 'b' mostly cancel.*task\.groups"):
+        build("qmix_plus", own("Chase"))
+
+
 @pytest.mark.parametrize(
     ("task", "groups"),
     [
@@ -52,6 +57,7 @@ def test_opponents_are_not_trained_as_one_team(task):
         (own("Opponents", groups={"red": ["b"], "blue": ["a"]}), ["red", "blue"]),
         (own("Duel", "vmas", groups="each"), ["agent_0", "agent_1"]),
         (own("Opponents", groups="one"), ["agents"]),
+        (own("Chase", kwargs={"loss": 1}), ["agents"]),
         (own("Opponents", kwargs={"bonus": 1}), ["agents"]),
     ],
 )

@@ -9,6 +9,13 @@ from torchrl.envs import Transform
 
 from benchmarl_explore.errors import UserError, require
 
+EVIDENCE = 3
+"""Steps with a gain and a loss that it takes to call agents opponents."""
+ADVICE = (
+    "Put opponents in separate groups, with task.groups=each, task.groups=by_name or "
+    "'task.groups={red:[a,b],blue:[c]}'. If they are one team all the same, set task.groups=one."
+)
+
 
 def group_agents(agents: Sequence[Any], groups: Any) -> dict[str, list[Any]]:
     """The agents of each group, for a value of ``task.groups``."""
@@ -37,9 +44,6 @@ class OpponentCheck:
     first. The check is over once the sum has changed.
     """
 
-    EVIDENCE = 3
-    """Steps with a gain and a loss that it takes to stop."""
-
     def __init__(self, group: str) -> None:
         self.group = group
         self.total: float | None = None
@@ -56,12 +60,29 @@ class OpponentCheck:
         self.cleared = not (np.abs(totals - self.total) <= rounding).all()
         self.conflicts += int(((rewards > 0).any(1) & (rewards < 0).any(1)).sum())
         self.ended |= ended
-        if self.ended and not self.cleared and self.conflicts >= self.EVIDENCE:
+        if self.ended and not self.cleared and self.conflicts >= EVIDENCE:
             raise UserError(
                 f"The rewards of group '{self.group}' cancel: what one agent gains another loses, "
-                "so as a team they would learn nothing. Put opponents in separate groups, with "
-                "task.groups=each, task.groups=by_name or 'task.groups={red:[a,b],blue:[c]}'. "
-                "If they are one team all the same, set task.groups=one."
+                f"so as a team they would learn nothing. {ADVICE}"
+            )
+
+
+def refuse_rivals(agents: Sequence[Any], rewards: np.ndarray) -> None:
+    """Stop if two agents never gain together, and their rewards mostly cancel.
+
+    That is so of a predator and its prey, though the sum over all agents varies.
+
+    Args:
+        rewards: those of random play, ``[steps, agents]``.
+    """
+    gains, losses = (rewards > 0).astype(float), (rewards < 0).astype(float)
+    opposed = (gains.T @ losses + losses.T @ gains >= EVIDENCE) & (gains.T @ gains == 0)
+    for first, second in np.argwhere(opposed):
+        pair = rewards[:, [first, second]]
+        if pair.sum(1).var() < pair.var(0).mean():
+            raise UserError(
+                f"The rewards of '{agents[first]}' and '{agents[second]}' mostly cancel, so as a "
+                f"team one would learn to help its opponent. {ADVICE}"
             )
 
 

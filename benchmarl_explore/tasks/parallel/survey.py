@@ -12,7 +12,7 @@ from benchmarl.utils import seed_everything
 
 from benchmarl_explore.errors import UserError
 from benchmarl_explore.tasks import episodes
-from benchmarl_explore.tasks.groups import OpponentCheck
+from benchmarl_explore.tasks.groups import OpponentCheck, refuse_rivals
 from benchmarl_explore.tasks.parallel.actions import BoxActions, actions_of, find_mask
 from benchmarl_explore.tasks.parallel.arrays import far_offset
 from benchmarl_explore.tasks.parallel.observations import Leaf, is_picture, leaves
@@ -22,6 +22,8 @@ from benchmarl_explore.tasks.parallel.state import StateReader
 
 SAMPLES = 100
 """The steps that are played at least, and whose observations and states are looked at."""
+RIVAL_SAMPLES = 2000
+"""The steps that are played at least if a team's agents may be opponents."""
 MOST_NUMBERS = 64
 """The numbers from ``info`` that are logged at most."""
 
@@ -119,7 +121,7 @@ class Survey:
         states: list[np.ndarray] = []
         numbers: dict[str, Any] = {}
         pictures: dict[Leaf, set[int]] = {r: set() for r in readers if is_picture(r.space)}
-        opponents = OpponentCheck("agents")
+        opponents, paid = OpponentCheck("agents"), []
 
         def look(observed: Mapping[Any, Any], infos: Mapping[Any, Any], closely: bool) -> None:
             numbers.update(reported_numbers(infos, self.actions))
@@ -134,11 +136,11 @@ class Survey:
                         seen.add(hash(reader.read(observed[reader.agent]).tobytes()))
 
         limit = min(options.max_steps or episodes.LONGEST_EPISODE, episodes.LONGEST_EPISODE)
-        total = seed = 0
-        while total < SAMPLES or seed < 8:  # Several starts show which features vary.
+        total, seed, wanted = 0, 0, SAMPLES
+        while total < wanted or seed < 8:  # Several starts show which features vary.
             look(observed, infos, True)
             steps, staying = 0, list(simulator.env.agents)
-            while staying and steps < limit and (steps or total < SAMPLES):
+            while staying and steps < limit and (steps or total < wanted):
                 masks = {a: find_mask(observed.get(a), infos.get(a)) for a in simulator.env.agents}
                 self.has_masks |= any(mask is not None for mask in masks.values())
                 chosen = {a: self.actions[a].sample(mask, generator) for a, mask in masks.items()}
@@ -148,10 +150,15 @@ class Survey:
                 if options.groups is None:
                     given = [np.sum(rewards.get(agent, 0.0)) for agent in self.agents]
                     opponents.update(np.array([given], float), not staying)
+                    paid.append(given)
+                    if min(given) < 0 <= max(given):
+                        wanted = RIVAL_SAMPLES
             if staying and steps == limit and options.max_steps is None:
                 raise episodes.too_long()
             self.longest, seed = max(self.longest, steps), seed + 1
             observed, infos = simulator.reset(seed)
+        if paid:
+            refuse_rivals(self.agents, np.array(paid, float))
         self.blank = bool(pictures) and all(len(seen) < 2 for seen in pictures.values())
         self.numbers = list(numbers)[:MOST_NUMBERS]
         if not options.flatten:
