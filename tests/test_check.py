@@ -27,6 +27,12 @@ def own(name, *settings):
             ["task custom/picture", "agents: a, b", "view: [9, 9, 3] uint8", "model cnn"],
         ),
         (own("Late"), ["length 5\n", "returns 1\n", "Every random episode succeeded"]),
+        (own("Picture"), ["state none: 486 features from the observations"]),
+        (own("Late", "+task.kwargs.length=1500"), ["episodes none ended", "Nothing looks wrong"]),
+        (
+            ["task=custom/torchrl", "task.factory=habits:Clock", "+task.kwargs.length=-1"],
+            ["If none ever does, set task.max_steps"],
+        ),
         (own("Counters"), ["stage_late", "not reported", "state none", "Nothing looks wrong"]),
         (own("Masked", "+task.kwargs.where=row"), ["rule out 67% of the actions"]),
         (own("Dials", "task.max_steps=2"), ["2 x 3 discrete", "100% by a time limit"]),

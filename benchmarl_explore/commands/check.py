@@ -22,6 +22,7 @@ from benchmarl_explore.experiment import memory, task_keys
 from benchmarl_explore.experiment.inspection import Inspection
 from benchmarl_explore.experiment.random_play import RandomPlay
 from benchmarl_explore.tasks import ExploreTask
+from benchmarl_explore.tasks.custom import CustomPettingZoo, CustomTorchRL, CustomVmas
 
 Line = tuple[str, str]
 
@@ -90,10 +91,12 @@ def _spaces(experiment: Inspection) -> Iterator[Line]:
         else:
             yield "  actions", f"{' x '.join(map(str, factors.get(group, [action.n])))} discrete"
     names = _feature_names(experiment)
-    yield (
-        "state",
-        f"{len(names):,} features: {_some(names)}" if names else "none: the observations stand in",
-    )
+    if not names:
+        yield "state", "none: the observations stand in"
+    elif isinstance(task, CustomPettingZoo) and task.survey().state is None:
+        yield "state", f"none: {len(names):,} features from the observations stand in"
+    else:
+        yield "state", f"{len(names):,} features: {_some(names)}"
     yield "model", experiment.model_config.associated_class().__name__.lower()
 
 
@@ -102,6 +105,8 @@ def _findings(experiment: Inspection, play: RandomPlay) -> Iterator[Line]:
     if play.lengths:
         cut = f"{play.truncated / len(play.lengths):.0%} by a time limit"
         yield "episodes", f"{len(play.lengths):,} ended, {cut}; length {_spread(play.lengths)}"
+    else:
+        yield "episodes", f"none ended in {play.steps:,} steps; raise --seconds to see them"
     for group, rewards in play.rewards.items():
         suffix = f" of {group}" * (len(play.rewards) > 1)
         counts = [f"{value:.4g} ({count:,} times)" for value, count in rewards.most_common()]
@@ -129,9 +134,11 @@ def _findings(experiment: Inspection, play: RandomPlay) -> Iterator[Line]:
 
 
 def _faults(experiment: Inspection, play: RandomPlay) -> Iterator[str]:
-    if not play.lengths:
-        yield f"No episode ended in {play.steps:,} steps. Raise --seconds, or set task.max_steps."
-    elif max(play.lengths) == 1:
+    task = experiment.task
+    # The other kinds of task have a time limit, or have been played to an end already.
+    if not play.lengths and isinstance(task, CustomVmas | CustomTorchRL) and not task.time_limit():
+        yield "No episode ended. If none ever does, set task.max_steps."
+    if set(play.lengths) == {1}:
         yield "Every episode ended at its first step."
     if play.lengths and play.successes == len(play.lengths):
         yield "Every random episode succeeded, so success cannot tell methods apart."
