@@ -8,7 +8,7 @@ import pytest
 from benchmarl import eval_results
 from benchmarl.experiment import Experiment
 from PIL import Image
-from run_folders import write
+from run_folders import log, write
 from scipy import stats
 from support import results_file, toy, train
 
@@ -181,6 +181,12 @@ def test_real_runs_ours_and_stock_give_every_figure(capsys):
     page = Path("out/report.html").read_text()
     assert page.count("data:image/png") == 7 and "http" not in page.split("<img")[0]
     assert np.load(next(Path().rglob(run_folder.VISITS))).sum((1, 2)).tolist() == [120, 120]
+
+
+def test_a_causal_weight_is_drawn_until_the_next_estimate():
+    log(write("tmae", 0, [0, 0, 1]), train_agents_causal_weight_door=[1.0])
+    heat_map = analysis.plot_causal_weights(analysis.load_runs("runs")).axes[1]
+    assert heat_map.get_xlim() == (100, 300)
 
 
 def test_benchmarls_loaders_read_our_results():

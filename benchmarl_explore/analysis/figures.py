@@ -188,9 +188,10 @@ def plot_causal_weights(runs: pd.DataFrame) -> Figure | None:
         left.set_xlabel("last causal weight (dots: seeds)")
         title(left, *names)
         history = part.pivot_table("value", "metric", "frames").loc[final.index]
-        mesh = right.pcolormesh(
-            history.columns, rows, history, shading="nearest", vmin=0, rasterized=True
-        )
+        end = runs[(runs["task"] == names[0]) & (runs["method"] == names[1])]["frames"].max()
+        # Each estimate holds until the next.
+        edges = [*history.columns, max(end, history.columns[-1])], np.arange(len(rows) + 1) - 0.5
+        mesh = right.pcolormesh(*edges, history, vmin=0, rasterized=True)
         figure.colorbar(mesh, label="causal weight")
         right.set_yticks([])
         left.set_ylim(-0.5, len(rows) - 0.5)
