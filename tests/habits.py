@@ -164,6 +164,18 @@ class Picture(Walk):
         return {"view": image, "time": self.t} if self.extra else image
 
 
+class Party(Picture):
+    """A team of any size, whose agents see the same as in any other."""
+
+    def __init__(self, size):
+        super().__init__(extra=True)
+        self.possible_agents = list("abc"[:size])
+
+    def step(self, actions):
+        self.x = np.zeros(len(self.agents))
+        return super().step(actions)
+
+
 class Crowd(Walk):
     """Sees one more thing at each step."""
 

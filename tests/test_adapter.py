@@ -107,6 +107,33 @@ def test_observations_reach_the_model(algorithm, task, model, name):
     assert learns(algorithm, task, model).model_name == name
 
 
+@pytest.mark.filterwarnings("ignore:init_from")
+@pytest.mark.parametrize(("before", "after"), [(2, 3), (3, 2)])
+def test_agents_that_see_images_carry_over_to_a_team_of_another_size(before, after):
+    source = learns("qmix_plus", own("Party", kwargs={"size": before}), AUTO)
+    task = own("Party", kwargs={"size": after})
+    values = []
+    for experiment in (source, build("qmix_plus", task, AUTO, 1, init_from=source.folder_name)):
+        data = experiment.test_env.reset()
+        data["agents", "memory"][..., 1] = 2  # A last action, whose weights come after the ids'.
+        values.append(experiment.group_policies["agents"].values(data)[0][:, :2])
+    torch.testing.assert_close(*values)
+    with pytest.raises(UserError, match=r"same observations.* was \[.*\] and is now \["):
+        build("qmix_plus", own("Picture"), AUTO, init_from=source.folder_name)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "left"), [("vdn", "qmix", "mixer"), ("mappo", "mappo", "critic")]
+)
+def test_a_stock_algorithms_agents_carry_over_without_its_discount(first, second, left):
+    source = learns(first, own("Party", kwargs={"size": 2}), AUTO, gamma=0.5)
+    task = own("Party", kwargs={"size": 3})
+    with pytest.warns(UserWarning, match=f"afresh in the {left} network.$"):
+        copy = build(second, task, AUTO, 1, gamma=0.75, init_from=source.folder_name)
+    torch.testing.assert_close(*(list(e.policy.parameters()) for e in (source, copy)))
+    assert copy.losses["agents"].value_estimator.gamma == 0.75
+
+
 def test_a_graph_network_finds_the_entries_of_a_dictionary():
     pytest.importorskip("torch_geometric")
     model = GnnConfig.get_from_yaml()

@@ -21,6 +21,7 @@ def capture(experiment: Any) -> dict[str, Any]:
         "collector": experiment.collector.state_dict(),
         "logger": experiment.logger.state_dict(),
         "random": randomness.get_state(),
+        "team_sizes": {group: len(agents) for group, agents in experiment.group_map.items()},
         "groups": {},
     }
     for group, buffer in experiment.replay_buffers.items():

@@ -43,8 +43,6 @@ class AgentInputs(nn.Module):
         self.context_size = ids.shape[1] + self.action_size
         self.context_size += 0 if states is None else layout.state_size
         self.size = layout.observation_size + self.context_size
-        ids_end = layout.observation_size + ids.shape[1]
-        self.id_columns = None if observations is None else slice(layout.observation_size, ids_end)
 
     def forward(
         self, observation: Sequence[Tensor], last_action: Tensor, state: Tensor | None = None
