@@ -163,6 +163,7 @@ def test_a_bonus_sees_what_the_agents_saw_and_thought():
         assert seen.step.equal(seen.observation[:, 0, 1:].argmax(-1))
         assert seen.done.equal(seen.step == 2) and seen.terminated.equal(seen.done)
         assert seen.environment.equal(torch.arange(40) // 10)
+        assert seen.action_mask.equal(torch.ones_like(values, dtype=torch.bool))
         assert seen.values.equal(values)
         assert seen.hidden.equal(data["agents", "memory"][..., 2:])
         assert seen.next_hidden.equal(data["next", "agents", "memory"][..., 2:])

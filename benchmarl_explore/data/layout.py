@@ -197,4 +197,7 @@ class TeamLayout:
             source = rows if name == field else next_rows
             if name != "action_mask" or self.reads_mask:
                 found[field] = readers[name](source) if name in readers else source[name]
+            elif isinstance(self.actions, Discrete):
+                legal = (step := rows["step"]).new_ones((), dtype=torch.bool)
+                found[field] = legal.expand(len(step), self.n_agents, self.actions.choices)
         return Transitions(**found)
