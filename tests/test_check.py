@@ -75,7 +75,7 @@ def test_a_task_file_trains_and_its_mistakes_are_named(cli):
     task_file("maze", "factory: habits:Picture\nkwargs: {extra: true}")
     task_file("typo", "factory: habits:Walk\nmax_step: 3")
     small = ["max_n_frames=16", "evaluation=false", "off_policy_n_optimizer_steps=1"]
-    run = ["run", "-m", "-cd", "conf", "algorithm=qmix", *(f"experiment.{s}" for s in small)]
+    run = ["run", "algorithm=qmix", "-m", "-cd", "conf", *(f"experiment.{s}" for s in small)]
     status, said = cli(*run, "task=maze")
     assert status == 0, said
     (folder,) = run_folder.find_runs(Path("multirun"))

@@ -16,6 +16,8 @@ from benchmarl_explore import task_files
 from benchmarl_explore.commands import jobs
 from benchmarl_explore.commands.overrides import explained, quote
 
+CONFIG_DIR = ("--config-dir", "-cd")
+
 
 def run_job(cfg: DictConfig) -> float | None:
     """Train one configuration, in the folder that Hydra gave it. A sweeper gets its score."""
@@ -29,14 +31,27 @@ def run_job(cfg: DictConfig) -> float | None:
     return jobs.run_in_sweep(job.run_in_turn, " ".join(given)) if sweep else job.run()
 
 
+def _settings_first(arguments: list[str]) -> list[str]:
+    """Hydra's parser refuses a flag between two settings."""
+    settings: list[str] = []
+    flags: list[str] = []
+    for previous, argument in pairwise(["", *arguments]):
+        setting = ("=" in argument or argument.startswith("~")) and not argument.startswith("-")
+        (settings if setting and previous not in CONFIG_DIR else flags).append(argument)
+    return settings + flags
+
+
 def main(overrides: list[str]) -> None:
     """Hand the command line to Hydra."""
     sweep = bool({"-m", "--multirun"} & set(overrides))
-    sys.argv = ["benchmarl run", *(quote(argument, sweep) for argument in overrides)]
+    sys.argv = [
+        "benchmarl run",
+        *(quote(argument, sweep) for argument in _settings_first(overrides)),
+    ]
     sys.path.append(os.getcwd())  # For the user's own bonuses and environments.
     os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then raises errors instead of printing them.
     words = [word for item in overrides for word in item.split("=", item.startswith("-"))]
-    task_files.register(value for flag, value in pairwise(words) if flag in ("--config-dir", "-cd"))
+    task_files.register(value for flag, value in pairwise(words) if flag in CONFIG_DIR)
     launchers = {item for item in overrides if item.startswith("hydra/launcher")}
     in_pool = sweep and launchers <= {"hydra/launcher=joblib"}
     with explained(), jobs.sweeping() if in_pool else nullcontext():
