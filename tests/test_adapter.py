@@ -12,7 +12,8 @@ from test_own_tasks import own
 from torchrl.envs import EnvBase, check_env_specs
 
 from benchmarl_explore import UserError, model_preset, presets
-from benchmarl_explore.experiment import fitting
+from benchmarl_explore.experiment import checkpoints, fitting
+from benchmarl_explore.experiment.warm_start import warm_start
 from benchmarl_explore.tasks.custom import CustomPettingZoo
 
 AUTO = model_preset("custom/pettingzoo")
@@ -120,6 +121,18 @@ def test_agents_that_see_images_carry_over_to_a_team_of_another_size(before, aft
     torch.testing.assert_close(*values)
     with pytest.raises(UserError, match=r"same observations.* was \[.*\] and is now \["):
         build("qmix_plus", own("Picture"), AUTO, init_from=source.folder_name)
+
+
+@pytest.mark.parametrize("model", ["mlp", "gru"])
+def test_a_checkpoint_that_omits_its_teams_size_carries_over_too(model):
+    source = learns("vdn_plus", own("Party", kwargs={"size": 2}, flatten=True), model)
+    state = checkpoints.load(checkpoints.latest(source.folder_name))
+    del state["team_sizes"]
+    larger = build("vdn_plus", own("Party", kwargs={"size": 3}, flatten=True), model, 1)
+    with pytest.warns(UserWarning, match="new agents' ids"):
+        warm_start(larger, state)
+    values = (e.group_policies["agents"].values(e.test_env.reset())[0] for e in (source, larger))
+    torch.testing.assert_close(*(each[:, :2] for each in values))
 
 
 @pytest.mark.parametrize(

@@ -20,10 +20,10 @@ def warm_start(experiment: Any, state: dict[str, Any]) -> None:
     for group, loss in experiment.losses.items():
         if group not in state["groups"]:
             raise UserError(f"init_from needs a run with group {group}, not {[*state['groups']]}.")
-        saved, size = state["groups"][group]["loss"], len(experiment.group_map[group])
+        saved = state["groups"][group]["loss"]
         if isinstance(loss, Trainer):
             saved = migration.weights(saved) if migration.is_old(saved) else saved
-            left = _copy_exploiter(loss, saved, state.get("team_sizes", {}).get(group, size))
+            left = _copy_exploiter(loss, saved, state.get("team_sizes", {}).get(group))
         else:
             left = _copy_stock(loss, saved)
         if left:
@@ -68,13 +68,17 @@ def _copy_stock(loss: torch.nn.Module, saved: Weights) -> list[str]:
     return left
 
 
-def _copy_exploiter(trainer: Trainer, saved: Weights, old_size: int) -> list[str]:
+def _copy_exploiter(trainer: Trainer, saved: Weights, old_size: int | None) -> list[str]:
     """Any of our algorithms can start from any other. Returns the parts that did not fit."""
     learner, left = trainer.learners["exploiter"], []
     agents, fresh = _part(saved, "learners.exploiter.agents."), learner.agents.state_dict()
     # A layer that reads the agents' ids has a column for each, where its input's context begins.
     ids, before = learner.inputs.ids.shape[1], _shapes(agents)
     after = learner.inputs.context_size - ids
+    if old_size is None:  # Format 1 does not say, but a vector's first layer shows it.
+        first, seen = next(iter(fresh)), saved.get("standardizers.observation.mean", ())
+        known = first in before and len(seen) == learner.inputs.layout.observation_size
+        old_size = before[first][-1] - len(seen) - after if known else ids
     for name, shape in _shapes(fresh).items() if ids not in (0, old_size) else ():
         if len(shape) == 2 and before.get(name) == [shape[0], shape[1] - ids + old_size]:
             old, new, stop = agents[name], fresh[name].clone(), shape[1] - after
