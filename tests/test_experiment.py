@@ -102,7 +102,7 @@ def test_a_loss_that_overflows_stops_the_run(algorithm):
         ({"train_device": "cuda:99"}, "experiment.train_device"),
         ({"loggers": ["cvs"]}, "experiment.loggers=cvs"),
         ({"seed": -1}, "seed=-1"),
-        ({"algorithm": "qmix", "task": "pettingzoo/multiwalker"}, "only continuous actions"),
+        ({"algorithm": "qmix", "task": "grid/rooms_continuous"}, "only continuous actions"),
         ({"algorithm": "maddpg"}, "only discrete actions"),
         ({"algorithm": algorithm_config("eece", alpha_min=2.0)}, "algorithm.alpha_min=2.0"),
         (

@@ -1,5 +1,7 @@
 """A user's task gives the right result under default settings, or a message with the cause."""
 
+import sys
+
 import pytest
 from benchmarl.environments import task_config_registry
 from support import build, evaluations, scalars, task_of, train
@@ -126,6 +128,12 @@ def test_the_warehouses_return_is_its_deliveries():
 def test_the_setting_at_fault_is_named(task, message):
     with pytest.raises(UserError, match=message):
         train("qmix_plus", task)
+
+
+def test_a_missing_physics_engine_is_named(monkeypatch):
+    monkeypatch.setitem(sys.modules, "Box2D", None)
+    with pytest.raises(UserError, match="pip install box2d"):
+        build("mappo", "pettingzoo/multiwalker")
 
 
 def test_advice_on_installing_needs_no_checkout():

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from contextlib import closing
 from functools import partial
 from importlib import import_module
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from benchmarl.environments import PettingZooClass
@@ -77,6 +78,12 @@ class PettingZooStockClass(SimulatorTask):
     )
     supports_continuous_actions = PettingZooClass.supports_continuous_actions
     supports_discrete_actions = PettingZooClass.supports_discrete_actions
+
+    def missing(self) -> str | None:
+        """The two tasks from outside MPE need physics engines. TorchRL imports both for either."""
+        engines = self.supports_discrete_actions() or all(map(find_spec, ("Box2D", "pymunk")))
+        advice = "two physics engines: run `pip install box2d 'pymunk<7'`."
+        return super().missing() or (None if engines else advice)
 
     def simulator(self) -> Any:
         """An MPE scenario, whose state is its agents' observations."""
