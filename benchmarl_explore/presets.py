@@ -1,7 +1,8 @@
-"""The training settings of each task. They apply to every algorithm alike."""
+"""The training settings of each task. They apply to every algorithm of a kind alike."""
 
 from dataclasses import replace
-from typing import cast
+from pathlib import Path
+from typing import Any, cast
 
 from benchmarl.environments import task_config_registry
 from benchmarl.experiment import ExperimentConfig
@@ -17,6 +18,7 @@ REPLAY_BYTES = 1.6e9
 """What the frames of a replay may take. BenchMARL's algorithms store each frame twice."""
 LARGE_FRAME = 16_000
 """The bytes from which batches and evaluations are made smaller."""
+ON_POLICY = ("mappo", "ippo")
 
 
 def preset_name(group: str, task: str) -> str:
@@ -27,12 +29,23 @@ def preset_name(group: str, task: str) -> str:
     return next(name for name in names if (yaml_files.CONF / group / f"{name}.yaml").is_file())
 
 
+def _on_policy_file(task: str) -> Path | None:
+    """What on-policy algorithms change in the shared experiment settings of a task's family."""
+    return yaml_files.find("experiment", f"{task.split('/')[0]}_on_policy")
+
+
 def store_presets(name: str, task: str) -> None:
     """Have Hydra use the presets of ``task`` when it is given ``task=name``."""
+    store = ConfigStore.instance().store
     for group in ("experiment", "model", "paper"):
-        node = {"defaults": [f"/{group}/{preset_name(group, task)}@_here_"]}
+        defaults: list[Any] = [f"/{group}/{preset_name(group, task)}@_here_"]
+        if group == "experiment" and (file := _on_policy_file(task)):
+            defaults.append({f"optional /for_algorithm/{file.stem}@_here_": "${algorithm}"})
+            for algorithm in ON_POLICY:
+                node = {"defaults": [f"/experiment/{file.stem}@_here_"]}
+                store(algorithm, node, f"for_algorithm/{file.stem}")
         folder, _, stem = f"{group}/for_task/{name}".rpartition("/")
-        ConfigStore.instance().store(stem, node, folder)
+        store(stem, {"defaults": defaults}, folder)
 
 
 def _read(group: str, task: str) -> DictConfig:
@@ -48,19 +61,23 @@ def sized(config: ExperimentConfig, frame_bytes: int) -> ExperimentConfig:
     for name in (
         "off_policy_train_batch_size",
         "on_policy_collected_frames_per_batch",
+        "on_policy_minibatch_size",
         "evaluation_episodes",
     ):
         sizes[name] = usual[name] // (4 if frame_bytes >= LARGE_FRAME else 1)
     return replace(config, **{name: n for name, n in sizes.items() if getattr(config, name) == -1})
 
 
-def experiment_preset(task: str, frame_bytes: int = 0) -> ExperimentConfig:
+def experiment_preset(task: str, frame_bytes: int = 0, on_policy: bool = False) -> ExperimentConfig:
     """The experiment config that ``benchmarl run`` uses for a task such as ``grid/pass``.
 
     Args:
         frame_bytes: for a user's task, the size of its observations and state.
+        on_policy: give the config of ``mappo`` and ``ippo``, where it is another.
     """
     merged = OmegaConf.merge(OmegaConf.structured(ExperimentConfig), _read("experiment", task))
+    if on_policy and (file := _on_policy_file(task)):
+        merged = OmegaConf.merge(merged, yaml_files.read(file, "experiment"))
     return sized(cast(ExperimentConfig, OmegaConf.to_object(merged)), frame_bytes)
 
 

@@ -134,9 +134,10 @@ def test_list_says_what_is_missing(capsys, monkeypatch):
 @pytest.mark.parametrize("name", listing.algorithms())
 def test_every_algorithm_composes_with_the_same_preset(name):
     own = jobs.arguments(composed(f"algorithm={name}", "task=grid/pass"), "grid/pass")
-    assert own["config"] == experiment_preset("grid/pass")
-    assert own["model_config"] == model_preset("grid/pass")
     config = own["algorithm_config"]
+    assert own["config"] == experiment_preset("grid/pass", on_policy=config.on_policy())
+    assert own["config"].share_policy_params != config.on_policy()
+    assert own["model_config"] == model_preset("grid/pass")
     if hasattr(config, "name"):
         assert config.name == name and config == type(config).get_from_yaml(name)
 

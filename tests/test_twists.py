@@ -169,6 +169,8 @@ def test_continuous_actions_are_bounded_cost_energy_and_slide_along_walls():
     reward, *_ = world.step(np.array([[[5, 0.25], [-0.5, 0.5]]]))
     assert world.positions.tolist() == [[[9, 3.25], [1.5, 2.5]]]
     assert reward[0] == pytest.approx(-0.01 * (1 + 0.0625 + 0.5))
+    seen = world.observe(world.state())[0, 0]
+    assert seen == pytest.approx([*(4 * x / 19 - 2 for x in (9, 3.25, 1.5, 2.5)), -2], abs=1e-6)
 
 
 def played(env, actions):

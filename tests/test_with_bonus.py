@@ -120,7 +120,7 @@ def test_the_learner_gets_the_bonus_in_units_of_the_return_and_the_logs_do_not(a
     run = train(wrapped(algorithm, Actions), toy("Forever"), callbacks=[samples])
     ((group, part),) = rewards_of(run).items()
     standardised = part.intrinsic.terms[0].moments(samples.batch[group, "action"].float())
-    size = 0.015 + 0.285 * 0.5 ** (12 / 10)  # Twelve episodes have paid 10 each.
+    size = 0.015 + 0.985 * 0.5 ** (12 / 10)  # Twelve episodes have paid 10 each.
     expected = 1 + size * 10 * (1 - run.config.gamma) * standardised
     after = samples.batch["next"]
     torch.testing.assert_close(after[group, "reward"].squeeze(-1), expected)
@@ -256,7 +256,7 @@ def test_our_learners_keep_their_bonuses_and_gain_one(algorithm, bonus, task, te
         ("mappo", "eece", {"kapa": 1}, "bonus.kapa"),
         ("mappo", "custom", {}, "bonus._target_"),
         ("mappo", ReadsValues, {}, "needs one of this package's algorithms"),
-        ("scout", "rnd", {"shaping": {"scale": 1}}, "set algorithm.shaping"),
+        ("scout", "rnd", {"shaping": {"scale": 2}}, "set algorithm.shaping"),
     ],
 )
 def test_bad_settings_are_named(algorithm, bonus, changes, message):

@@ -14,7 +14,7 @@ from benchmarl_explore.analysis import store
 from benchmarl_explore.analysis.finding import find_runs
 from benchmarl_explore.analysis.run import UNKNOWN, Run
 from benchmarl_explore.analysis.selection import cut
-from benchmarl_explore.analysis.settings import LENGTHS, spelled
+from benchmarl_explore.analysis.settings import LENGTHS, reads, spelled
 from benchmarl_explore.errors import require
 
 
@@ -22,7 +22,7 @@ def _differing(runs: Sequence[Run], *prefixes: str) -> list[str]:
     """The settings under ``prefixes`` on which the runs that have settings do not agree."""
     known = [run.settings for run in runs if run.settings]
     keys = sorted({key for settings in known for key in settings if key.startswith(prefixes)})
-    return [key for key in keys if len({settings.get(key) for settings in known}) > 1]
+    return [key for key in keys if len({one.get(key) for one in known if reads(one, key)}) > 1]
 
 
 def _values(runs: Sequence[Run], keys: Sequence[str]) -> list[list[str]]:

@@ -34,6 +34,8 @@ INCIDENTAL = re.compile(
     )
 )
 LENGTHS = ("experiment.max_n_frames", "experiment.max_n_iters")
+# Our learners have the first, and BenchMARL's off-policy ones, with or without a bonus, another.
+OFF_POLICY_MARKS = {"algorithm.mixer", "algorithm.loss_function", "algorithm.learner.loss_function"}
 SECTIONS = {"config": "experiment"} | {
     f"{name}_config": name for name in ("experiment", "algorithm", "model", "critic_model", "task")
 }
@@ -80,6 +82,11 @@ def _flatten(value: Any, name: str) -> Iterator[tuple[str, Any]]:
 def comparable(sections: Mapping[str, Any]) -> dict[str, Any]:
     """The settings that can change a result, by their dotted names on the command line."""
     return dict(_flatten({SECTIONS.get(name, name): item for name, item in sections.items()}, ""))
+
+
+def reads(settings: Mapping[str, Any], key: str) -> bool:
+    """Whether a run with these :func:`comparable` settings may depend on ``key``."""
+    return not key.startswith("experiment.on_policy_") or OFF_POLICY_MARKS.isdisjoint(settings)
 
 
 def spelled(value: Any) -> str:

@@ -7,7 +7,7 @@ weighting: null # How its columns are summed, as algorithm.weighting. null weigh
 
 # The rest is for stock algorithms. Ours have these under algorithm, and qmix_plus.yaml explains them.
 shaping:
-  scale: 0.3
+  scale: 1.0
   final_scale: 0.015
   schedule: rewarded_episodes
   half_life: 10

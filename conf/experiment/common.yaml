@@ -1,4 +1,4 @@
-# What the presets for value-based learning share.
+# What the presets share.
 defaults:
   - offline
   - _self_

@@ -6,4 +6,5 @@ defaults:
 off_policy_memory_size: -1
 off_policy_train_batch_size: -1
 on_policy_collected_frames_per_batch: -1
+on_policy_minibatch_size: -1
 evaluation_episodes: -1

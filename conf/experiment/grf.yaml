@@ -14,6 +14,10 @@ off_policy_collected_frames_per_batch: 400 # 8 episodes
 off_policy_n_optimizer_steps: 16
 off_policy_train_batch_size: 1600 # 32 episodes
 off_policy_memory_size: 250_000 # 5,000 episodes
+on_policy_n_envs_per_worker: 10
+on_policy_collected_frames_per_batch: 2000
+on_policy_n_minibatch_iters: 15
+on_policy_minibatch_size: 1000
 evaluation_interval: 40_000
 evaluation_episodes: 32
 checkpoint_interval: 20_000

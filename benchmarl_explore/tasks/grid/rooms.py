@@ -79,6 +79,11 @@ class ContinuousRooms(Rooms):
         """See :meth:`TwistedWorld.cells`."""
         return _nearest(self.positions)
 
+    def observe(self, state: np.ndarray) -> np.ndarray:
+        """Each feature's range becomes [-2, 2]. Raw coordinates saturate a tanh policy."""
+        low, high = np.array(list(self.features.values()), np.float32).T
+        return 4 * (super().observe(state) - low) / (high - low) - 2
+
     def random_actions(self, shape: tuple[int, ...]) -> np.ndarray:
         """See :meth:`TwistedWorld.random_actions`."""
         return self.random.uniform(-1, 1, shape)
