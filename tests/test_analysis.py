@@ -73,6 +73,19 @@ def test_runs_with_different_settings_are_never_seeds_of_one_row():
     }
 
 
+def test_on_policy_settings_do_not_split_the_runs_of_an_off_policy_algorithm():
+    for seed in range(2):
+        config = {"on_policy_minibatch_size": seed}
+        write("iql", seed, [1], config=config, algorithm_config={"loss_function": "l2"})
+        write("ippo", seed, [1], config=config, algorithm_config={"clip_epsilon": 0.2})
+    table = analysis.task_table(load())
+    assert dict(zip(table["method"], table["seeds"], strict=True)) == {
+        "iql": 2,
+        "ippo (experiment.on_policy_minibatch_size=0)": 1,
+        "ippo (experiment.on_policy_minibatch_size=1)": 1,
+    }
+
+
 def test_algorithms_are_not_compared_across_task_settings_or_presets_in_silence():
     write("a", 0, [1])
     write("b", 0, [1], config={"lr": 0.2})
