@@ -17,6 +17,8 @@ def seeded_in_scratch(tmp_path, monkeypatch):
     torch.set_num_threads(1)
     torch.manual_seed(0)
     monkeypatch.chdir(tmp_path)
+    # Hydra closes every logging handler, and absl's would then close pytest's captured stderr.
+    monkeypatch.setattr("logging.shutdown", lambda handlers=None: None)
 
 
 @pytest.fixture

@@ -209,4 +209,4 @@ def test_benchmarls_loaders_read_our_results():
     ]
     files = eval_results.get_raw_dict_from_multirun_folder("sweep")
     assert files == eval_results.load_and_merge_json_dicts([str(results_file(f)) for f in folders])
-    assert set(files["custom"]["pettingzoo"]) == {"eece", "eece_no_s"}
+    assert set(files["custom"]["match"]) == {"eece", "eece_no_s"}
