@@ -146,10 +146,10 @@ def _trainer(old: Mapping[str, Any], trainer: Any, frames: int) -> dict[str, Any
     stats = trainer.stats.state_dict() | {"frames": frames, "largest_return": largest}
     stats |= {"rewarded_episodes": rewarded, "best_score": largest * bool(rewarded)}
     if old["buffer"] is not None:
-        judge = old["buffer"]["judge"]
-        stats |= {"best_score": judge["record"], "running_sums": judge["sums"]}
-        stats |= {"recent_scores": judge["recent"], "recent_costs": judge["recent"].abs()}
-        stats["rewarded_episodes"] *= judge["record"] > 0
+        returns = old["buffer"]["judge"]
+        stats |= {"best_score": returns["record"], "running_sums": returns["sums"]}
+        stats |= {"recent_scores": returns["recent"], "recent_costs": returns["recent"].abs()}
+        stats["rewarded_episodes"] *= returns["record"] > 0
     elif rewarded:
         stats["recent_scores"] = torch.zeros(1)
     clock = loss.get("intrinsic._extra_state", {})

@@ -19,10 +19,10 @@ def find(group: str, name: str) -> Path | None:
 
 def read(path: Path | str, group: str) -> DictConfig:
     """A file of a config group, merged over the files that its ``defaults`` list names."""
-    own = cast(DictConfig, OmegaConf.load(path))
+    content = cast(DictConfig, OmegaConf.load(path))
     # An entry is `name` or `/group/name@_here_`. Schemas and `_self_` have no file.
     names = [
-        str(entry).split("@")[0].removeprefix(f"/{group}/") for entry in own.pop("defaults", [])
+        str(entry).split("@")[0].removeprefix(f"/{group}/") for entry in content.pop("defaults", [])
     ]
     parents = [read(parent, group) for name in names if (parent := find(group, name))]
-    return cast(DictConfig, OmegaConf.merge(*parents, own))
+    return cast(DictConfig, OmegaConf.merge(*parents, content))

@@ -161,12 +161,12 @@ class Update:
                 yield self.network
             return
         try:
-            for name, table, key, _ in self._slots:
-                table[key] = weights[name]
+            for name, parameters, slot, _ in self._slots:
+                parameters[slot] = weights[name]
             yield self.network
         finally:
-            for _, table, key, parameter in self._slots:
-                table[key] = parameter
+            for _, parameters, slot, parameter in self._slots:
+                parameters[slot] = parameter
 
     def loss(
         self, online: Mapping[str, Tensor], target: Mapping[str, Tensor], batch: TDBatch

@@ -44,14 +44,14 @@ def take(root: Any) -> dict[str, dict[Path, Any]]:
     seen: dict[int, Path] = {id(root): ()}
     for path, node in queue:
         for key, child in _children(node):
-            own, writable = (*path, key), not isinstance(node, tuple)
+            child_path, writable = (*path, key), not isinstance(node, tuple)
             if _is_data(child):
-                data |= {own: child} if writable else {}
+                data |= {child_path: child} if writable else {}
             elif id(child) not in seen:
-                seen[id(child)] = own
-                queue.append((own, child))
+                seen[id(child)] = child_path
+                queue.append((child_path, child))
             elif writable and _is_object(child):
-                links[own] = seen[id(child)]
+                links[child_path] = seen[id(child)]
     return {"data": data, "links": links}
 
 

@@ -83,9 +83,10 @@ class Football(TeamSimulator):
         )
         self.ball = np.hstack([raw["ball"], raw["ball_direction"]])
         observed = []
-        for index, own in enumerate(self.people[: len(self.players)]):
-            others = np.delete(self.people, index, 0) - [*own[:2], 0, 0]
-            observed.append(np.hstack([own, others.ravel(), self.ball - [*own[:2], 0, 0, 0, 0]]))
+        for index, player in enumerate(self.people[: len(self.players)]):
+            others = np.delete(self.people, index, 0) - [*player[:2], 0, 0]
+            ball = self.ball - [*player[:2], 0, 0, 0, 0]
+            observed.append(np.hstack([player, others.ravel(), ball]))
         return observed
 
     def begin(self, seed: int) -> Sequence[Any]:
