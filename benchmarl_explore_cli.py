@@ -6,10 +6,13 @@ It lives outside the package because importing that imports torch, and ``--help`
 import argparse
 import os
 import sys
+import warnings
 from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
 
+# BenchMARL imports torch_geometric if it is installed, and torch then says this.
+IMPORT_WARNING = "`torch.jit.script` is deprecated"
 RUN_HELP = """\
 examples:
   benchmarl run algorithm=tmae task=grid/push_box
@@ -139,6 +142,8 @@ def main(argv: list[str] | None = None) -> int:
     elif rest:
         top.error(f"unrecognized arguments: {' '.join(rest)}")
     module, function = arguments.pop("call").split(".")
+    warnings.filterwarnings("ignore", IMPORT_WARNING)
+    os.environ.setdefault("PYTHONWARNINGS", f"ignore:{IMPORT_WARNING}")  # For worker processes.
     try:
         from benchmarl_explore.errors import UserError
         from benchmarl_explore.experiment import Interrupted

@@ -31,6 +31,7 @@ from benchmarl_explore import (
 )
 from benchmarl_explore.commands import jobs, listing
 from benchmarl_explore.commands.resume import parse_changes
+from benchmarl_explore.presets import sized
 from benchmarl_explore_cli import main
 
 BENCHMARL = Path(sys.executable).with_name("benchmarl")
@@ -110,11 +111,10 @@ def test_run_then_resume_evaluate_and_export(capsys):
         ("algorithm=eece task=smacv2/protoss_5_vs_5", "task=smax/protoss_5_vs_5"),
     ],
 )
-def test_bad_input_gets_a_short_message(overrides, message, monkeypatch):
+def test_bad_input_gets_a_short_message(overrides, message, cli, monkeypatch):
     monkeypatch.setenv("SC2PATH", "nowhere")
-    done = shell(BENCHMARL, "run", *overrides.split(), check=False)
-    assert done.returncode == 1
-    error = done.stderr
+    status, error = cli("run", *overrides.split())
+    assert status == 1
     assert message in error and "Traceback" not in error
     assert len(error.strip().splitlines()) <= (5 if "smacv2" in overrides else 2)
 
@@ -148,7 +148,7 @@ def test_every_algorithm_composes_with_the_same_preset(name):
 def test_every_family_composes_as_python_loads_it(task):
     own = jobs.arguments(composed("algorithm=eece", f"task={task}"), task)
     assert own["task"] == task_config_registry[task].get_from_yaml()
-    assert own["config"] == experiment_preset(task)
+    assert sized(own["config"], frame_bytes=0) == experiment_preset(task)
 
 
 def assert_all_used(arguments):
