@@ -1,5 +1,6 @@
 """The update against plain autograd and Adam, and its fitness for tracing and compiling."""
 
+from contextlib import closing
 from copy import deepcopy
 
 import pytest
@@ -11,9 +12,11 @@ from torch.nn.utils import parameters_to_vector
 from torch.testing import assert_close
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from benchmarl_explore import UserError, open_run
+from benchmarl_explore import UserError, open_run, run_folder
 from benchmarl_explore.bonuses import LearnerOutputs
-from benchmarl_explore.objectives.compilation import has_compiler, trace
+from benchmarl_explore.experiment.progress import Progress
+from benchmarl_explore.objectives import compilation
+from benchmarl_explore.objectives.compilation import compile_function, has_compiler, trace
 from benchmarl_explore.objectives.td_loss import td_loss, td_targets
 from benchmarl_explore.replay import Windows
 
@@ -117,17 +120,42 @@ def test_a_compiled_run_agrees_with_an_eager_one_and_resumes_exactly(model):
     compiled, eager = run(True, 120), run(False, 120)
     assert compiled.algorithm.compiled and not eager.algorithm.compiled
     assert_close(weights(compiled), weights(eager), atol=1e-4, rtol=0)
+    # The grid has paid nothing, so the bonus is the only reward that they agree on.
+    trainer = compiled.losses["agents"]
+    windows = trainer.replay.draw(4)
+    assert not windows.rows["reward"].any() and trainer.batches(windows)["exploiter"].reward.any()
+    assert weights(run(True, 120)).equal(weights(compiled))
     resumed = open_run(run(True, 80).folder_name, {"max_n_frames": 120})
     resumed.run()
     assert resumed.algorithm.compiled and weights(resumed).equal(weights(compiled))
 
 
 @needs_compiler
-def test_the_choice_to_compile_follows_the_length_and_is_kept_on_resume():
-    assert build(max_n_frames=10**8).algorithm.compiled
-    short = train()
-    assert not short.algorithm.compiled
-    assert not open_run(short.folder_name, {"max_n_frames": 10**8}).algorithm.compiled
+@pytest.mark.parametrize(
+    ("planned", "changed", "compiled"), [(10**8, 120, True), (120, 10**8, False)]
+)
+def test_the_choice_to_compile_follows_the_length_is_recorded_and_is_kept_on_resume(
+    planned, changed, compiled
+):
+    def choices(experiment):
+        return experiment.algorithm.compiled, run_folder.read_record(folder)["compiled"]
+
+    with closing(build(max_n_frames=planned)) as first:
+        folder = first.folder_name
+        first._save_experiment()
+        assert choices(first) == (compiled, compiled)
+    assert choices(open_run(folder, {"max_n_frames": changed})) == (compiled, compiled)
+
+
+@needs_compiler
+def test_a_function_is_compiled_once_for_all_jobs_and_the_bar_says_so(monkeypatch, tmp_path):
+    # Only our own cache starts empty, so that Inductor need not prepare its headers again.
+    monkeypatch.setattr(compilation, "Path", lambda cache, *names: tmp_path.joinpath(*names))
+    for says in ("compiling the update", None):
+        with Progress("job", 0, 1, shown=True) as bar:
+            double = compile_function(lambda x: [2 * x], [torch.zeros(2)])
+            assert bar.postfix == says
+        assert double(torch.ones(2))[0].tolist() == [2, 2]
 
 
 def test_without_a_compiler_the_update_is_eager(monkeypatch):

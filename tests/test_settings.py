@@ -15,6 +15,7 @@ from benchmarl_explore.commands.overrides import quote
     [
         ("+sead=3", "'sead'. Nearest: seed"),
         ("+algorithm.explorer.bta=0.1", "Nearest: algorithm.explorer.beta"),
+        ("+algorithm.wander.chanse=0.1", "Nearest: algorithm.wander.chance"),
         ("+experiment.gama=0.5", "Nearest: experiment.gamma"),
         ("experiment.gama=0.5", "Nearest: experiment.gamma"),
         ("+model.num_cell=[3]", "Nearest: model.num_cells"),

@@ -47,16 +47,30 @@ def signal_at(monkeypatch, frames, *numbers):
     monkeypatch.setattr(ExplorationMetrics, "on_batch_collected", signalling)
 
 
-def test_parallel_simulators_in_a_pool_give_the_same_run_as_alone(cli):
+@pytest.mark.parametrize("way", ["joblib", "submitit", "resume"])
+def test_parallel_simulators_in_a_sweep_give_the_same_runs_as_alone(way, cli, monkeypatch):
     task = ["algorithm=eece", "task=lbf/8x8_2p_2f_coop", "+task.batched=false", *SMALL]
     task += ["experiment.off_policy_n_envs_per_worker=1"]
-    assert cli("run", *task, "hydra.run.dir=alone")[0] == 0
-    pool = ["-m", "hydra.launcher.n_jobs=2", "experiment.parallel_collection=true"]
-    with pytest.MonkeyPatch.context() as patch:
-        patch.delenv("LOKY_MAX_CPU_COUNT")
-        shell(BENCHMARL, "run", *pool, *task)
-    assert run_folder.read_summary(runs()["eece", 0])["episodes"] == 4
-    kills.assert_same_run(runs("alone")["eece", 0], runs()["eece", 0])
+    seeds = (0, 1) if way == "resume" else (0,)  # One job alone would be resumed without a pool.
+    for seed in seeds:
+        assert cli("run", *task, f"seed={seed}", "hydra.run.dir=alone")[0] == 0
+    sweep = ["run", "-m", *task, f"seed=range({len(seeds)})"]
+    parallel = "experiment.parallel_collection=true"
+    if way == "resume":
+        cli(*sweep)
+        for run in runs().values():
+            shutil.rmtree(run)
+    monkeypatch.delenv("LOKY_MAX_CPU_COUNT")
+    commands = {
+        "joblib": [*sweep, parallel, "hydra.launcher.n_jobs=2"],
+        "submitit": [*sweep, parallel, "hydra/launcher=submitit_local"],
+        "resume": ["resume", "out", parallel],
+    }
+    shell(BENCHMARL, *commands[way])
+    for key, alone in runs("alone").items():
+        assert run_folder.read_summary(runs()[key])["episodes"] >= 4
+        assert run_folder.read_record(runs()[key])["experiment"]["config"]["parallel_collection"]
+        kills.assert_same_run(alone, runs()[key])
 
 
 def test_a_run_never_becomes_shorter_than_it_has_trained(cli, monkeypatch):
