@@ -10,6 +10,7 @@ from torch.testing import assert_close
 from torchrl.envs import ExplorationType, set_exploration_type
 
 from benchmarl_explore.bonuses import Cooperation, DynamicsEnsemble, InformationGain, Team
+from benchmarl_explore.experiment.loop import iterate
 
 TEAM = Team(2, 3, ["place", "wave", "noise"])
 
@@ -134,10 +135,10 @@ def test_the_explorer_takes_the_place_of_some_final_epsilon():
 
 def test_cached_cooperation_is_stored_and_renewed():
     experiment = build("eece", toy("Corridor"), max_n_frames=400)
-    experiment._iteration([])
+    iterate(experiment)
     fields = experiment.replay_buffers["agents"].storage.fields
     stored, first = fields["valid"].clone(), fields["bonus_cooperation"].clone()
-    experiment._iteration([])
+    iterate(experiment)
     assert (first[stored] > 0).all()
     assert (fields["bonus_cooperation"] != first)[stored].all()
 

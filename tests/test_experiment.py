@@ -32,6 +32,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from benchmarl_explore import UserError, open_run, run_folder
 from benchmarl_explore.experiment import checkpoints
 from benchmarl_explore.experiment.export import export_policies
+from benchmarl_explore.experiment.loop import iterate
 from benchmarl_explore.experiment.progress import describe
 
 
@@ -305,7 +306,7 @@ def test_python_memory_does_not_grow_with_the_run():
     tracemalloc.start()
     for _ in range(2):
         for _ in range(30):
-            experiment._iteration([])
+            iterate(experiment)
         gc.collect()
         sizes.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()

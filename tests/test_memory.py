@@ -11,6 +11,7 @@ from torch.profiler import ProfilerActivity, profile
 
 from benchmarl_explore import UserError, open_run
 from benchmarl_explore.experiment import checkpoints
+from benchmarl_explore.experiment.loop import iterate
 
 
 @pytest.fixture
@@ -30,6 +31,7 @@ def small_machine(monkeypatch):
         ({"off_policy_n_envs_per_worker": 10**6}, "n_envs_per_worker=1000000"),
         ({"algorithm": "mappo", "on_policy_n_envs_per_worker": 10**6}, "n_envs_per_worker=1000000"),
         ({"algorithm": "qmix", "task": task_of("grid/pass", max_steps=1e9)}, "task.max_steps"),
+        ({"task": task_of("grid/pass", max_steps=1e9)}, "task.max_steps"),
         ({"off_policy_memory_size": 10**15, "buffer_device": "disk"}, "GB on disk"),
     ],
 )
@@ -61,7 +63,7 @@ def test_a_checkpoint_is_written_and_read_without_copying_the_replay(algorithm, 
         buffer_device=device,
         evaluation=False,
     )
-    experiment._iteration([])
+    iterate(experiment)
     observations = frames * 2 * 6 * 4
     assert largest_allocation(experiment._save_experiment) < observations / 2
     path = checkpoints.latest(experiment.folder_name)

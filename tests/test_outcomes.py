@@ -11,6 +11,7 @@ from test_sweeps import SMALL
 from toys import Toy
 
 from benchmarl_explore import open_run, run_folder
+from benchmarl_explore.experiment.loop import iterate
 
 
 class Scripted(Toy):
@@ -135,7 +136,7 @@ def test_csv_rows_are_written_together_and_before_each_checkpoint(monkeypatch):
     monkeypatch.setattr("benchmarl_explore.experiment.logs.FLUSH_SECONDS", np.inf)
     experiment = build(max_n_frames=400, checkpoint_interval=120, evaluation=False)
     for rows in (0, 0, 3, 3):
-        experiment._iteration([])
+        iterate(experiment)
         assert len(scalars(experiment.folder_name).get("counters_iter", [])) == rows
     experiment.close()
     assert len(scalars(experiment.folder_name)["counters_iter"]) == 4

@@ -1,15 +1,50 @@
 """Plays whole episodes without touching the state of training."""
 
+import time
 from collections.abc import Callable
 from typing import Any
 
 import torch
 from tensordict import TensorDictBase
-from torchrl.envs import EnvBase
+from torchrl.envs import EnvBase, ExplorationType, set_exploration_type
 
 from benchmarl_explore.errors import UserError
-from benchmarl_explore.experiment import randomness, stepping
+from benchmarl_explore.experiment import finite, randomness, stepping
 from benchmarl_explore.experiment.collector import Policy
+
+
+def evaluate_and_log(experiment: Any) -> None:
+    """The evaluation of a run that is under way, with its pictures and callbacks."""
+    config, logger, trained = experiment.config, experiment.logger, experiment.total_frames
+    start, step = time.perf_counter(), experiment.n_iters_performed
+    drawn = config.render and experiment.task.has_render(experiment.test_env)
+    frames: list[Any] | None = [] if drawn else None
+    seed = randomness.derive(experiment.seed, 0 if config.evaluation_static else trained, 1)
+    played = experiment.play(seed, frames)
+    for episode in played:
+        finite.check_rewards(episode, experiment.group_map, trained)
+    logger.log({"timers/evaluation_time": time.perf_counter() - start}, step=step)
+    with randomness.isolated(seed):
+        if frames:
+            logger.log_frames(frames, trained)
+        logger.log_evaluation(played, trained, step)
+        experiment._on_evaluation_end(played)
+
+
+@torch.no_grad()
+def episodes(
+    experiment: Any, env: EnvBase, policy: Policy, seed: int, frames: list[Any] | None
+) -> list[TensorDictBase]:
+    """At least ``evaluation_episodes`` episodes. ``frames`` receives pictures of the first."""
+    greedy = experiment.config.evaluation_deterministic_actions
+    kind = ExplorationType.DETERMINISTIC if greedy else ExplorationType.RANDOM
+    watch = None if frames is None else camera(experiment, env, frames)
+    played: list[TensorDictBase] = []
+    with randomness.isolated(seed), set_exploration_type(kind):
+        randomness.seed_env(env, seed)
+        while len(played) < experiment.config.evaluation_episodes:
+            played += play(env, policy, experiment.max_steps, None if played else watch)
+    return played
 
 
 def play(

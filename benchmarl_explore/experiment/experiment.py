@@ -1,9 +1,7 @@
-"""The ``Experiment`` behind ``benchmarl run``."""
+"""The ``Experiment`` behind ``benchmarl run``. It builds a run from this package's parts."""
 
-import math
 import multiprocessing
 import shutil
-import time
 from contextlib import closing, nullcontext
 from copy import deepcopy
 from dataclasses import replace
@@ -19,42 +17,32 @@ from benchmarl.models.common import ModelConfig
 from benchmarl.utils import seed_everything
 from tensordict import TensorDictBase
 from torchrl import set_auto_unwrap_transformed_env
-from torchrl.envs import EnvBase, ExplorationType, set_exploration_type
+from torchrl.envs import EnvBase
 
 from benchmarl_explore import run_folder
 from benchmarl_explore.algorithms import QmixPlusConfig, algorithm_name
-from benchmarl_explore.errors import UserError, require
+from benchmarl_explore.errors import UserError
 from benchmarl_explore.experiment import (
     checkpoints,
     evaluation,
-    finite,
     fitting,
+    loop,
     memory,
     randomness,
-    signals,
     state,
     task_keys,
     training,
     validation,
 )
+from benchmarl_explore.experiment.best_checkpoint import BestCheckpoint
 from benchmarl_explore.experiment.collector import Collector, Policy, in_turn, on_device
 from benchmarl_explore.experiment.diagnosis import Diagnosis
 from benchmarl_explore.experiment.logs import make_logger
-from benchmarl_explore.experiment.progress import Progress
 from benchmarl_explore.experiment.run_directory import RunDirectory
 from benchmarl_explore.experiment.scores import Scores
 from benchmarl_explore.experiment.warm_start import warm_start
 from benchmarl_explore.metrics import ExplorationMetrics
 from benchmarl_explore.tasks import extend
-
-
-class Interrupted(KeyboardInterrupt):
-    """A signal stopped the run, after it had saved a checkpoint."""
-
-    def __init__(self, number: int, folder: Path) -> None:
-        super().__init__(number, folder)
-        self.number = number
-        self.folder = folder
 
 
 class ExploreExperiment(Experiment):
@@ -98,12 +86,7 @@ class ExploreExperiment(Experiment):
             if folder is None and config.restore_file is None:
                 algorithm_config.refuse_unused(bool(model_config.is_rnn))
         validation.check_settings(config, algorithm_config, task)
-        require(0 <= seed < 2**32, "seed", seed, "between 0 and 2**32")
-        require(threads is None or threads > 0, "threads", threads, "positive")
-        if stop_at is not None:
-            number = isinstance(stop_at, int | float) and math.isfinite(stop_at)
-            require(number, "stop_at", stop_at, "a score, such as 0.95")
-            require(config.evaluation, "stop_at", stop_at, "null with experiment.evaluation=false")
+        validation.check_arguments(seed, threads, stop_at, config)
         torch.set_num_threads(threads or torch.get_num_threads())
         config = deepcopy(config)
         if config.exploration_anneal_frames is None:  # Fixed now, so a longer run keeps it.
@@ -117,7 +100,7 @@ class ExploreExperiment(Experiment):
             callbacks.insert(0, ExplorationMetrics())
         self.stop_at, self.scores, self.diagnosis = stop_at, Scores(), Diagnosis()
         callbacks += [self.scores, self.diagnosis]
-        self._best: list[float] | None = None
+        self.best_checkpoint = BestCheckpoint()
         self._random: dict[str, Any] | None = None
         self._recorded_config = deepcopy(config)
         try:
@@ -203,61 +186,11 @@ class ExploreExperiment(Experiment):
                 seed_everything(self.seed)
             else:
                 randomness.set_state(self._random)
-            total = self.config.get_max_n_frames(self.on_policy)
-            bar = Progress(self.algorithm_name, self.total_frames, total, progress)
-            with bar, training.tuned_process(), signals.deferred() as received:
-                while not self.finished:
-                    self._iteration(received)
-                    bar.show(self.total_frames, self.logger.latest, self.group_map)
+            loop.run(self, progress)
             self.directory.write_summary(self)
         finally:
             self.close()
 
-    def _iteration(self, received: list[int]) -> None:
-        config, before, start = self.config, self.total_frames, time.perf_counter()
-        try:
-            timers = training.collect_and_learn(self)
-        except Exception as error:
-            # Ctrl-C also reaches simulators in other processes, and collection then fails.
-            if not received or self.total_frames > before:
-                raise
-            self._save_experiment()
-            raise Interrupted(received[0], self.folder_name) from error
-
-        def due(interval: int) -> bool:
-            return interval > 0 and self.total_frames // interval > before // interval
-
-        evaluating = config.evaluation and (
-            not before or self.finished or due(config.evaluation_interval)
-        )
-        if evaluating:
-            self._evaluation_loop()
-        timers["iteration_time"] = time.perf_counter() - start
-        self.total_time += timers["iteration_time"]
-        logs = {f"timers/{name}": value for name, value in timers.items()} | {
-            "timers/total_time": self.total_time,
-            "counters/current_frames": self.total_frames - before,
-            "counters/total_frames": self.total_frames,
-            "counters/iter": self.n_iters_performed,
-        }
-        self.logger.log(logs, step=self.n_iters_performed)
-        self.logger.commit()
-        self.n_iters_performed += 1
-        if evaluating and (config.checkpoint_interval or config.checkpoint_at_end):
-            self._save_if_best()
-        number = received[0] if received else None
-        if (
-            number
-            or due(config.checkpoint_interval)
-            or (self.finished and config.checkpoint_at_end)
-        ):
-            self._save_experiment()
-        elif evaluating:
-            self.directory.write_summary(self)
-        if number:
-            raise Interrupted(number, self.folder_name)
-
-    @torch.no_grad()
     def play(
         self,
         seed: int,
@@ -274,39 +207,10 @@ class ExploreExperiment(Experiment):
             env: stands in for the evaluation environment.
         """
         env = self.test_env if env is None else env
-        greedy = self.config.evaluation_deterministic_actions
-        watch = None if frames is None else evaluation.camera(self, env, frames)
-        episodes: list[TensorDictBase] = []
-        with (
-            randomness.isolated(seed),
-            set_exploration_type(
-                ExplorationType.DETERMINISTIC if greedy else ExplorationType.RANDOM
-            ),
-        ):
-            randomness.seed_env(env, seed)
-            while len(episodes) < self.config.evaluation_episodes:
-                episodes += evaluation.play(
-                    env, policy or self.actor, self.max_steps, None if episodes else watch
-                )
-        return episodes
+        return evaluation.episodes(self, env, policy or self.actor, seed, frames)
 
     def _evaluation_loop(self) -> None:
-        start, step = time.perf_counter(), self.n_iters_performed
-        frames: list[Any] | None = (
-            [] if self.config.render and self.task.has_render(self.test_env) else None
-        )
-        seed = randomness.derive(
-            self.seed, 0 if self.config.evaluation_static else self.total_frames, 1
-        )
-        episodes = self.play(seed, frames)
-        for episode in episodes:
-            finite.check_rewards(episode, self.group_map, self.total_frames)
-        self.logger.log({"timers/evaluation_time": time.perf_counter() - start}, step=step)
-        with randomness.isolated(seed):
-            if frames:
-                self.logger.log_frames(frames, self.total_frames)
-            self.logger.log_evaluation(episodes, self.total_frames, step)
-            self._on_evaluation_end(episodes)
+        evaluation.evaluate_and_log(self)
 
     def evaluate(self) -> list[TensorDictBase]:
         """Play evaluation episodes and return them. The run's results stay as they are."""
@@ -323,18 +227,6 @@ class ExploreExperiment(Experiment):
         state.restore(self, state_dict, policy_only=self.directory.read_only)
         self._random = state_dict["random"]
         self._on_load_state_dict(state_dict)
-
-    def _save_if_best(self) -> None:
-        path, config = self.folder_name / run_folder.BEST, self.config
-        if self._best is None and path.is_file():  # It may be newer than the last checkpoint.
-            self._best = checkpoints.load(path)["scores"][-1]
-        if self._best is None or self.scores.history[-1] > self._best:
-            self.config = replace(config, exclude_buffer_from_checkpoint=True)
-            try:
-                checkpoints.write(self.state_dict(), path, self.folder_name)
-            finally:
-                self.config = config
-            self._best = self.scores.history[-1]
 
     def _save_experiment(self) -> None:
         self.logger.flush()  # A resumed run does not log these rows again.

@@ -1,5 +1,6 @@
 """Refuses bad settings before training."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
@@ -95,6 +96,18 @@ def check_settings(config: ExperimentConfig, algorithm: AlgorithmConfig, task: T
     elif config.off_policy_use_prioritized_replay_buffer and find_spec("torchrl._torchrl"):
         _check_prioritized()
     _check_task(algorithm, task)
+
+
+def check_arguments(
+    seed: int, threads: int | None, stop_at: float | None, config: ExperimentConfig
+) -> None:
+    """The same for the settings of a run that belong to no config."""
+    require(0 <= seed < 2**32, "seed", seed, "between 0 and 2**32")
+    require(threads is None or threads > 0, "threads", threads, "positive")
+    if stop_at is not None:
+        number = isinstance(stop_at, int | float) and math.isfinite(stop_at)
+        require(number, "stop_at", stop_at, "a score, such as 0.95")
+        require(config.evaluation, "stop_at", stop_at, "null with experiment.evaluation=false")
 
 
 def _device_exists(name: str) -> bool:
