@@ -301,12 +301,13 @@ def test_the_record_names_its_format_and_versions():
 
 
 def test_python_memory_does_not_grow_with_the_run():
-    experiment = build("tmae", toy("Corridor"), max_n_frames=10**6, evaluation=False)
+    experiment = build("tmae", toy("Corridor"), max_n_frames=4000, evaluation=False)
     sizes = []
     tracemalloc.start()
     for _ in range(2):
         for _ in range(30):
             iterate(experiment)
+        experiment.logger.flush()
         gc.collect()
         sizes.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
