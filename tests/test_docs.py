@@ -5,6 +5,9 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+from support import scalars
+
 from benchmarl_explore import run_folder
 
 ROOT = Path(__file__).parents[1]
@@ -14,15 +17,20 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.S)
 
 
-def test_the_page_on_your_own_environment_and_bonus_works(monkeypatch):
+def test_the_page_on_your_own_environment_bonus_and_parts_works(monkeypatch):
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
-    for code in blocks("extending.md", "python"):
-        Path(code.splitlines()[0].removeprefix("# ")).write_text(code)
+    for code in blocks("extending.md", "python") + blocks("extending.md", "yaml"):
+        file = Path(code.splitlines()[0].removeprefix("# "))
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(code)
     subprocess.run(["sh", "-ec", "".join(blocks("extending.md", "sh"))], check=True)
-    own, bonus = run_folder.find_runs(Path("outputs"))
+    own, bonus, episodic, parts = run_folder.find_runs(Path("outputs"))
     assert run_folder.read_summary(own)["successful_episodes"] > 0
     assert any(own.rglob("*causal_weight_place_a+place_b.csv"))
     assert any(bonus.rglob("*bonus_movement.csv"))
+    assert all(0 < share < 1 for _, share in scalars(episodic)["train_agents_bonus_sights"])
+    assert [beta for _, beta in scalars(parts)["train_agents_beta"]] == pytest.approx([0.1, 0.05])
+    assert runpy.run_path("in_torchrl.py")["buffer"].sample(8)["intrinsic_reward"].gt(0).all()
     assert subprocess.run(["benchmarl", "evaluate", own], check=False).returncode == 1
     subprocess.run(["benchmarl", "evaluate", own, "--trust", "my_env"], check=True)
 
