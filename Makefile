@@ -38,7 +38,7 @@ gpu-check:
 	timeout 250 $(BIN)/python benchmarks/speed.py --device cuda --repeats 1 --batches 2 && exit $$tests
 
 notebooks: install
-	$(BIN)/jupyter execute --inplace notebooks/*.ipynb
+	PYTHONWARNINGS=ignore $(BIN)/jupyter execute --inplace notebooks/*.ipynb
 
 # Debian or Ubuntu. The engine takes some minutes to compile, so its wheel is kept.
 install-grf: install
