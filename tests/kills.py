@@ -32,18 +32,19 @@ SETTINGS = {
 }
 
 
+def comparable_state(folder):
+    """The last checkpoint's values by path, without those that depend on the process."""
+    leaves, _ = tree_flatten_with_path(checkpoints.load(checkpoints.latest(folder)))
+    skipped = ("time", "'simulator'", "'random'")
+    return {str(path): x for path, x in leaves if not any(word in str(path) for word in skipped)}
+
+
 def assert_same_run(first, second):
     """The same last checkpoint, results and metrics, apart from times."""
-    states = (checkpoints.load(checkpoints.latest(folder)) for folder in (first, second))
-    for (path, own), (_, other) in zip(
-        *(tree_flatten_with_path(s)[0] for s in states), strict=True
-    ):
-        if (
-            "time" not in str(path)
-            and "'simulator'" not in str(path)
-            and "'random'" not in str(path)
-        ):
-            assert own.equal(other) if isinstance(own, torch.Tensor) else own == other, path
+    one, two = map(comparable_state, (first, second))
+    assert one.keys() == two.keys()
+    for path, value in one.items():
+        assert value.equal(two[path]) if torch.is_tensor(value) else value == two[path], path
     assert evaluations(first) == evaluations(second)
     own, other = (
         {k: v for k, v in scalars(f).items() if "timers" not in k} for f in (first, second)

@@ -1,6 +1,7 @@
 """Parts from outside the package, and what a bonus may see and say."""
 
 import inspect
+from dataclasses import asdict
 from pkgutil import resolve_name
 
 import pytest
@@ -13,6 +14,7 @@ from torch.testing import assert_close
 from benchmarl_explore import Bonus, CausalWeighting, open_run, yaml_files
 from benchmarl_explore.acting import EpisodeRule, ExplorerRule
 from benchmarl_explore.algorithms import SCHEMAS
+from benchmarl_explore.algorithms.bonus_settings import BonusSettings, shipped_bonuses
 from benchmarl_explore.bonuses import Cooperation, DynamicsEnsemble, Weighting
 from benchmarl_explore.networks import Mixer, MonotonicMixer
 from benchmarl_explore.replay import FrontierSampler, Sampler, Windows
@@ -227,3 +229,14 @@ def test_pythons_defaults_equal_the_yamls(path):
         settings.pop("gains_only", None)  # Scout's departure from TMAE.
         parameters = inspect.signature(kind).parameters
         assert {name: parameters[name].default for name in settings} == settings, kind
+
+
+@pytest.mark.parametrize("name", shipped_bonuses())
+def test_a_bonus_has_the_same_defaults_in_python_and_in_each_yaml(name):
+    settings = dict(BonusSettings.of(name).part)
+    kind = resolve_name(settings.pop("_target_"))
+    if name == "eece":  # Its class has no defaults, and algorithm/eece.yaml has the same keys.
+        defaults = asdict(SCHEMAS["eece"].get_from_yaml())
+    else:
+        defaults = {key: p.default for key, p in inspect.signature(kind).parameters.items()}
+    assert {key: defaults[key] for key in settings} == settings
