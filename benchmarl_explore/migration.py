@@ -71,8 +71,17 @@ def settings(old: Mapping[str, Any]) -> dict[str, Any]:
         "rule": "episode" if scout else "step",
         "schedule": "shortfall" if scout else "linear",
         "mixer": None if scout else "vdn",
-        "shaped": scout,
+        "sampler": None,
+        "bonus_scale": 1.0,
+        "final_weight": 1.0,
     }
+    if scout and old["dual_policy"]:  # Its gains were added to a bonus that `shaping` sized.
+        shaping, gains = old["shaping"], old["gain_weight"]
+        unit = old["return_scale"] * max(1 - old["explorer"]["gamma"], 0.01)
+        fade = shaping["final_scale"] / (shaping["scale"] or 1)
+        new["explorer"]["bonus_scale"] = shaping["scale"] * unit
+        new["gain_weight"] = gains and gains / (gains + fade)
+        new["shaping"] |= {"scale": 0.3, "final_scale": 0.015, "half_life": 10}
     if str((old["weighting"] or {}).get("_target_")).endswith(".CausalWeighting"):
         new["weighting"] = {"typical_values": False, **old["weighting"]}
     return new
@@ -137,6 +146,8 @@ def _trainer(old: Mapping[str, Any], trainer: Any, frames: int) -> dict[str, Any
     for role, learner in trainer.learners.items():
         optimizer = old.get("optimizers", {}).get(OPTIMIZERS[role])
         new[f"learners.{role}._extra_state"] = _learner(loss, role, optimizer, learner)
+    fresh = trainer.state_dict()  # Tests of features that format 1 did not make start afresh.
+    new |= {k: v for k, v in fresh.items() if k.endswith(("delayed_sums", "prediction.sums"))}
     for index, name in enumerate(trainer.intrinsic or ()):
         for key, value in _under(loss, f"intrinsic.registered.{index}.").items():
             listed = key == "scorer.sample._extra_state"
@@ -150,8 +161,9 @@ def _trainer(old: Mapping[str, Any], trainer: Any, frames: int) -> dict[str, Any
         stats |= {"best_score": returns["record"], "running_sums": returns["sums"]}
         stats |= {"recent_scores": returns["recent"], "recent_costs": returns["recent"].abs()}
         stats["rewarded_episodes"] *= returns["record"] > 0
+        stats["exploiter_scores"] = returns["recent"]
     elif rewarded:
-        stats["recent_scores"] = torch.zeros(1)
+        stats["recent_scores"] = stats["exploiter_scores"] = torch.zeros(1)
     clock = loss.get("intrinsic._extra_state", {})
     stats["planned_frames"] = clock.get("horizon", stats["planned_frames"])
     return new | {"_extra_state": {"stats": stats, "rescore_cursor": clock.get("cursor", 0)}}

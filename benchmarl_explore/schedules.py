@@ -33,7 +33,7 @@ class RewardedEpisodes:
 
 @dataclass(frozen=True)
 class Shortfall:
-    """Falls as recent episodes approach the best one, and rises when a better one turns up."""
+    """Falls as the exploiter learns the best episode, and rises when a far better one turns up."""
 
     def __call__(self, stats: TrainingStats) -> float:
         """See :data:`Schedule`."""

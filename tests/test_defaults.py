@@ -102,7 +102,7 @@ def test_eece_without_an_explorer_adds_half_the_bonus_as_in_the_paper(task, best
 def test_scout_without_an_explorer_goes_on_once_the_task_pays():
     config = algorithm_config("scout", dual_policy=False)
     experiment = train(config, toy("Match"), max_n_frames=800, gamma=0.9)
-    assert logged(experiment, "n_steps")[-1] == 2 and logged(experiment, "bonus_scale")[-1] < 0.07
+    assert logged(experiment, "n_steps")[-1] < 5 and logged(experiment, "bonus_scale")[-1] < 0.07
 
 
 def test_the_explorers_returns_can_be_longer_than_the_exploiters():

@@ -58,6 +58,19 @@ def test_one_success_stays_in_use_after_the_rest_is_overwritten():
     assert (origin[:, 1] > 20).sum() >= 150
 
 
+@pytest.mark.parametrize(("steps", "share"), [(1, 18 / 29), (None, 9 / 14)])
+def test_the_reserve_is_drawn_by_the_square_of_each_episodes_gain(steps, share):
+    replay, step = make(frames=48_000, steps=steps, success_fraction=1.0), torch.arange(2)
+    step = step.expand(3, 2)
+    # The last of these episodes wraps round the reserve's 20 rows, over the first one's first step.
+    for gains in ([1.0, 1, 1], [1.0, 1, 1], [0.0, 0, 3]):
+        reward, done = torch.tensor([[-1.0, gain] for gain in gains]), step == 1
+        rows = {"step": step, "reward": reward, "gain": reward[:, 1:].expand(3, 2)}
+        replay.add(rows, {"step": step + 1}, done, done & (reward > 0))
+    gain = replay.sample()["gain"][:, 0]
+    assert (gain == 3).float().mean().item() == pytest.approx(share, abs=0.025)
+
+
 def test_the_reserve_rests_once_success_is_usual():
     replay = make(success_fraction=0.25)
     for rows in stream(20, paying=[(env, n) for env in range(3) for n in range(99)]):

@@ -2,6 +2,7 @@
 
 import pytest
 import torch
+from benchmarl.experiment import Experiment
 from support import algorithm_config, build, learn, scalars, toy, train, transitions
 
 from benchmarl_explore import CausalWeighting, Team, UserError
@@ -43,6 +44,29 @@ def test_noise_drift_and_clocks_are_idle_in_any_units(seed, scale):
     for batch in walks(seed, scale=scale):
         test.update(batch)
     assert test.idle.tolist() == [False] * 3 + [True] * 4
+
+
+def test_a_feature_that_responds_after_a_delay_is_not_idle():
+    torch.manual_seed(0)
+    test, action = ControlTest(team(2)), torch.randint(3, (8000, 1))
+    state = torch.cat([(action - 1).roll(6, 0), torch.randn(8000, 1)], 1).cumsum(0)
+    test.update(transitions(state[:-1], action[:-1], next_state=state[1:]))
+    assert test.idle.tolist() == [False, True]
+
+
+@pytest.mark.parametrize(("scale", "offset"), [(1.0, 0), (1e-6, 0), (1.0, 2e5)])
+def test_a_screen_that_an_action_redraws_is_random_and_a_dial_that_it_sets_is_not(scale, offset):
+    torch.manual_seed(0)
+    bonus = FeatureNovelty(team(4))
+    for _ in range(6):
+        action, state = torch.randint(3, (800, 1)), torch.randn(800, 4)
+        screen = torch.where(action[:, 0] == 0, torch.randn(800), state[:, 0])
+        after = torch.stack([screen, action[:, 0], state[:, 2] + action[:, 0], torch.ones(800)], 1)
+        state, after = state * scale + offset, after * scale + offset
+        bonus.observe(transitions(state, action, next_state=after))
+    assert not bonus.control.idle[0]
+    assert bonus.prediction.random.tolist() == [True, False, False, False]
+    assert bonus.active[:3].tolist() == [0, 1, 1]
 
 
 def test_idle_features_score_nothing_and_are_not_paired():
@@ -147,6 +171,18 @@ def test_the_shortfall(returns, shortfall):
     assert stats.shortfall == pytest.approx(shortfall)
 
 
+@pytest.mark.parametrize(
+    ("exploiter", "shortfall", "unlearnt"),
+    [([10] * 8, 0, 0), ([9] * 6 + [0] * 2, 0.325, 0), ([10] * 5 + [8] * 3, 0.075, 0.5)],
+)
+def test_only_the_exploiters_episodes_say_what_is_learnt(exploiter, shortfall, unlearnt):
+    stats, step = TrainingStats(12), torch.zeros(12, 1, dtype=torch.long)
+    assert stats.unlearnt == 0
+    returns = torch.tensor([10.0, 0, 0, 0, *exploiter])[:, None]
+    stats.update(returns, step, step == 0, explored=torch.arange(12)[:, None] < 4)
+    assert (stats.shortfall, stats.unlearnt) == pytest.approx((shortfall, unlearnt))
+
+
 def frontier_replay(steps, ring=2000, prize=0.0):
     """Episodes of 20 steps, whose rows are numbered. Row 1,513 is by far the most novel."""
     torch.manual_seed(0)
@@ -189,41 +225,51 @@ def test_the_frontier_ends_once_the_task_pays():
     assert [replay.sampler.current_share(replay.stats) for replay in replays] == [0.5, 0]
 
 
-def test_the_exploiter_gets_the_task_and_the_explorer_its_gains():
+def test_the_explorer_goes_for_gains_until_the_exploiter_collects_them():
     trainer = train("scout").losses["agents"]
-    trainer.stats.largest_return = 100.0
+    stats, sampler = trainer.stats, trainer.explorer_sampler
+    stats.largest_return = stats.best_score = 100.0
     rewards, bonus = torch.tensor([-5.0, 1.0, 100.0]), torch.full((3, 1), 2.0)
-    task, mixed = (q.reward(rewards, bonus, trainer.stats)[:, 0] for q in trainer.learners.values())
-    torch.testing.assert_close(task, torch.tensor([-0.5, 0.1, 10]))
-    # A bonus of 2 x 0.3 x (1 - 0.95) x 10, and gains of 10 x the square root of 0.01 and of 1.
-    torch.testing.assert_close(mixed, torch.tensor([0.3, 1.3, 10.3]))
+    # The bonus is worth 2 x 0.15. The gains are 10 x the square roots of 0, 0.01 and 1.
+    for score, paid, share in ((0.0, [0.045, 0.895, 8.545], 0), (100.0, [0.3] * 3, 0.5)):
+        stats.exploiter_scores = torch.tensor([score])
+        task, mixed = (q.reward(rewards, bonus, stats)[:, 0] for q in trainer.learners.values())
+        torch.testing.assert_close(task, torch.tensor([-0.5, 0.1, 10]))
+        torch.testing.assert_close(mixed, torch.tensor(paid))
+        assert sampler.current_share(stats) == share
 
 
-def return_lengths(trainer):
-    return [round(q.backup.n_steps(trainer.stats)) for q in trainer.learners.values()]
-
-
-def test_it_explores_less_once_success_is_reliable():
+def test_half_of_the_episodes_stay_the_explorers_once_success_is_reliable():
     settings = {"max_n_frames": 4000, "lr": 0.005, "evaluation_interval": 4000}
     folder = train("scout", toy("Split"), **settings).folder_name
     betas = [beta for _, beta in scalars(folder)["train_agents_beta"]]
-    assert betas[0] == pytest.approx(0.8) and betas[-1] < 0.4
+    assert betas[0] == pytest.approx(0.8) and 0.5 <= min(betas) <= betas[-1] < 0.6
 
 
-@pytest.mark.parametrize(("gamma", "final"), [(0.9, [2, 2]), (0.98, [3, 3]), (0.99, [5, 3])])
-def test_returns_shorten_once_the_task_pays_as_far_as_gamma_allows(gamma, final):
-    experiment = train("scout", toy("Corridor", length=2), max_n_frames=2000, gamma=gamma)
-    lengths = [value for _, value in scalars(experiment.folder_name)["train_agents_n_steps"]]
-    assert lengths[0] == 5 and lengths == sorted(lengths, reverse=True)
-    assert return_lengths(experiment.losses["agents"]) == final
+@pytest.mark.parametrize(("gamma", "final"), [(0.9, 2), (0.98, 3), (0.99, 5)])
+def test_returns_shorten_once_the_task_is_learnt_as_far_as_gamma_allows(gamma, final):
+    trainer, step = train("scout", gamma=gamma).losses["agents"], torch.zeros(4, 500).long()
+    lengths = []
+    for reward in (-torch.rand(4, 500), torch.ones(4, 500)):
+        trainer.stats.update(reward, step, step == 0)
+        lengths.append(trainer.learners["exploiter"].steps(5, trainer.stats))
+    assert lengths == [5, final]
 
 
-def test_returns_stay_long_on_a_task_of_costs():
-    trainer, step = train("scout", gamma=0.9).losses["agents"], torch.zeros(4, 500).long()
-    trainer.stats.update(-torch.rand(4, 500), step, step == 0)
-    assert return_lengths(trainer)[0] == 5
-    trainer.stats.update(torch.rand(4, 500), step, step == 0)
-    assert return_lengths(trainer)[0] == 2
+@pytest.mark.parametrize(("model", "host"), [("mlp", None), ("gru", None), ("mlp", Experiment)])
+def test_the_exploiter_all_but_ignores_the_explorers_steps_once_it_succeeds(model, host):
+    trainer = train("scout", toy("Match"), model, host=host).losses["agents"]
+    windows = trainer.replay.draw(8)
+    for score, weight in ((0.0, 1), (0.5, 0.51), (1.0, 0.02)):
+        trainer.stats.exploiter_scores = torch.tensor([score])
+        batch = trainer.batches(windows)["exploiter"]
+        explored = windows.rows["explored"][:, : batch.valid.shape[1]][batch.valid]
+        assert 0.5 < explored.float().mean() < 1
+        torch.testing.assert_close(batch.weight[batch.valid], torch.where(explored, weight, 1.0))
+
+
+def test_it_passes_by_a_decoy_that_ends_the_episode():
+    assert learn("scout", toy("Lock", 30, length=8, decoy=0.1), frames=12_000) == 1
 
 
 def test_units_do_not_matter():

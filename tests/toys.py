@@ -168,8 +168,8 @@ class Corridor(Toy):
 class Lock(Corridor):
     """Each place has a joint action that advances; any other goes back one. The state is noisy."""
 
-    def __init__(self, length, noise):
-        self.length, self.noise, self.size = length, noise, length + 1
+    def __init__(self, length, noise=0, decoy=0.0):
+        self.length, self.noise, self.size, self.decoy = length, noise, length + 1, decoy
         self.code = np.random.default_rng(0).integers(2, size=(length, 2)).tolist()
 
     def view(self, agent):
@@ -179,6 +179,8 @@ class Lock(Corridor):
         return np.append(self.random.normal(size=self.noise) * 1e3, self.place * 1e-3)
 
     def play(self, actions):
+        if self.decoy and not self.place and [1 - a for a in actions.values()] == self.code[0]:
+            return self.decoy, True
         right = list(actions.values()) == self.code[self.place]
         return super().play({"both": right})
 

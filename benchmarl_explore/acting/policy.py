@@ -80,6 +80,7 @@ class TeamPolicy(TensorDictModuleBase):
         self.in_keys = [(layout.group, key) for key in layout.observation_specs]
         self.in_keys += [(layout.group, "action_mask")] * layout.reads_mask + [layout.memory_key]
         self.out_keys = [(layout.group, "action"), ("next", *layout.memory_key)]
+        self.out_keys += [layout.explored_key] * (explorer is not None)
 
     def set_rates(self, epsilon: float, beta: float = 0.0) -> None:
         """Set the exploiter's chance of a random action, and the explorer's share of the play."""
@@ -122,13 +123,15 @@ class TeamPolicy(TensorDictModuleBase):
             random = torch.rand(*values.shape[:2], 1, device=values.device) < self.epsilon
             values = torch.where(random, torch.rand_like(values), values)
         choice = actions.greedy(values, mask)
-        explorer = self.explorer if exploring else None
+        explorer, explored = self.explorer if exploring else None, torch.zeros_like(choice).bool()
         if explorer is not None and (memory := data.get(layout.explorer_key, None)) is not None:
             if explorer.inputs is not self.inputs:
                 inputs = self._inputs(explorer.inputs, data, last_action)
             proposal, acts, memory = explorer(inputs, mask, step[:, 0], memory, self.beta)
-            choice = torch.where(acts, proposal, choice)
+            choice, explored = torch.where(acts, proposal, choice), explored | acts
             tensordict.set(("next", *layout.explorer_key), memory.view(*batch, *memory.shape[1:]))
+        if self.explorer is not None:
+            tensordict.set(layout.explored_key, explored.view(*batch, layout.n_agents, -1))
 
         choice = choice.view(last_action.shape)
         memory = torch.cat([step + 1, choice + 1, hidden.detach()], -1)

@@ -47,6 +47,7 @@ class GroupLearner:
         self.config = config = experiment.config
         self.device = torch.device(config.train_device)
         self.max_steps = experiment.max_steps
+        self.horizon = horizon(config.gamma, self.max_steps)
         self.model = models.group_model(experiment.model_config, layout.group)
         self.sequences = bool(self.model.is_rnn) or settings.whole_episodes
         self.anneal_frames = config.get_exploration_anneal_frames(False)
@@ -66,10 +67,10 @@ class GroupLearner:
         inputs = self._inputs(use_state=False)
         network = self._network(inputs, "algorithm.mixer", settings.mixer)
         self.intrinsic = self._intrinsic(network.agents.hidden_size)
-        reward = Reward(task=settings.return_scale)
+        reward = Reward(settings.return_scale)
         if settings.has_bonus and not settings.dual_policy:
-            reward = self._shaped(reward, config.gamma)
-        backup = self._backup(config.gamma, settings.n_steps)
+            reward = self._shaped(reward)
+        backup = self._backup(config.gamma, settings.n_steps, settings.final_n_steps)
         learners = {"exploiter": self._learner(inputs, network, reward, backup, settings.td_lambda)}
         epsilon, explorer = (config.exploration_eps_init, config.exploration_eps_end), None
         self.beta: Scheduled | None = None
@@ -84,8 +85,13 @@ class GroupLearner:
             round(settings.rescore_ratio * config.off_policy_collected_frames_per_batch),
         )
         replay = self._replay(experiment, [learner.backup for learner in learners.values()])
+        sampler = weight = None
+        if settings.has_explorer and settings.explorer.sampler is not None:
+            sampler = self._sampler("algorithm.explorer.sampler", settings.explorer.sampler)
+        if settings.has_explorer and settings.explorer.final_weight < 1:
+            weight = Scheduled(1, settings.explorer.final_weight, schedules.Shortfall())
         self.trainer = Trainer(
-            layout, standardizers, replay, learners, self.intrinsic, bonus_update
+            layout, standardizers, replay, learners, self.intrinsic, bonus_update, sampler, weight
         ).to(self.device)
         self.policy = TeamPolicy(layout, inputs, network.agents, explorer).to(self.device)
         self.update_rates()
@@ -149,26 +155,24 @@ class GroupLearner:
         half_life = self.settings.shaping.half_life
         return build_schedule(setting, choice, frames or self.anneal_frames, half_life)
 
-    def _horizon(self, gamma: float) -> float:
-        return horizon(gamma, self.max_steps)
-
-    def _shaped(self, reward: Reward, gamma: float) -> Reward:
+    def _shaped(self, reward: Reward) -> Reward:
         """``reward`` plus the bonus, at the size that the ``shaping`` settings give it."""
         shaping = self.settings.shaping
         schedule = self._schedule("algorithm.shaping.schedule", shaping.schedule)
         size = Scheduled(shaping.scale, shaping.final_scale, schedule)
-        unit = self.settings.return_scale / self._horizon(gamma)
+        unit = self.settings.return_scale / self.horizon
         return replace(reward, bonus=size, bonus_unit=unit)
 
-    def _backup(self, gamma: float, n_steps: int) -> Backup:
-        """Returns may shorten as the task pays, but only to a length that keeps values stable."""
+    def _backup(self, gamma: float, n_steps: int, final: int | None = None) -> Backup:
+        """Returns may shorten with the shortfall, but only to a length that keeps values stable."""
         if self.sequences:
             return Backup(gamma)
-        if (final := self.settings.final_n_steps) is None:
+        if final is None:
             return Backup(gamma, Scheduled(n_steps))
-        stable = (n for n in range(final, n_steps) if self.config.gamma**n <= MOST_DISCOUNT)
-        schedule = schedules.RewardedEpisodes(self.settings.frontier.half_life)
-        return Backup(gamma, Scheduled(n_steps, min(stable, default=n_steps), schedule))
+        stable = min(
+            (n for n in range(final, n_steps) if gamma**n <= MOST_DISCOUNT), default=n_steps
+        )
+        return Backup(gamma, Scheduled(n_steps, stable, schedules.Shortfall()))
 
     def _learner(
         self,
@@ -202,9 +206,8 @@ class GroupLearner:
         network = self._network(
             inputs, "algorithm.explorer.mixer", explorer.mixer or settings.mixer
         )
-        reward = Reward(gains=settings.gain_weight * settings.return_scale, bonus=Scheduled(1))
-        if explorer.shaped:
-            reward = self._shaped(reward, explorer.gamma)
+        size = Scheduled(explorer.bonus_scale)
+        reward = Reward(settings.return_scale, task=False, gains=settings.gain_weight, bonus=size)
         backup = self._backup(explorer.gamma, explorer.n_steps)
         learner = self._learner(inputs, network, reward, backup, 1 - 1 / explorer.n_steps)
         rules: dict[str, Callable[[], ExplorerRule]] = {
@@ -235,10 +238,13 @@ class GroupLearner:
             settings.sequence_steps,
             self.max_steps,
         )
-        samplers: dict[str, Callable[[], Sampler]] = {
-            "uniform": Sampler,
-            "frontier": partial(FrontierSampler, **vars(settings.frontier)),
-        }
-        sampler = build("algorithm.sampler", settings.sampler, Sampler, shipped=samplers)
-        stats = TrainingStats(n_envs, config.get_max_n_frames(False), self._horizon(config.gamma))
+        sampler = self._sampler("algorithm.sampler", settings.sampler)
+        stats = TrainingStats(n_envs, config.get_max_n_frames(False), self.horizon)
         return Replay(storage, sampling, stats, sampler, self.device)
+
+    def _sampler(self, setting: str, choice: Any) -> Sampler:
+        shipped: dict[str, Callable[[], Sampler]] = {
+            "uniform": Sampler,
+            "frontier": partial(FrontierSampler, **vars(self.settings.frontier)),
+        }
+        return build(setting, choice, Sampler, shipped=shipped)

@@ -22,10 +22,12 @@ class ExplorerSettings:
     anneal_frames: int | None
     temperature: float
     mixer: Any
+    sampler: Any
     gamma: float
     n_steps: int
     use_state: bool
-    shaped: bool
+    bonus_scale: float
+    final_weight: float
 
 
 @dataclass
@@ -41,7 +43,7 @@ class FrontierSettings:
     """The arguments of the ``frontier`` sampler."""
 
     share: float
-    half_life: int
+    half_life: int | None
     candidates: int
     lead: int
 
@@ -102,13 +104,14 @@ class LearnerSettings:
         rates = ("return_scale", "model_update_ratio", "target_speed")
         require_positive(self, "algorithm", *sizes, *rates, "n_steps", "sequence_steps")
         require(self.action_bins > 1, "algorithm.action_bins", self.action_bins, "at least 2")
-        require_share(self, "algorithm", "td_lambda", "success_fraction")
-        require_not_negative(self, "algorithm", "rescore_ratio", "gain_weight")
+        require_share(self, "algorithm", "td_lambda", "success_fraction", "gain_weight")
+        require_not_negative(self, "algorithm", "rescore_ratio")
         require_positive(self.shaping, "algorithm.shaping", "half_life")
         require_not_negative(self.shaping, "algorithm.shaping", "scale", "final_scale")
         require_positive(self.explorer, "algorithm.explorer", "temperature", "n_steps")
         require_share(self.explorer, "algorithm.explorer", "beta", "beta_min", "gamma")
-        require_not_negative(self.explorer, "algorithm.explorer", "anneal_frames")
+        require_share(self.explorer, "algorithm.explorer", "final_weight")
+        require_not_negative(self.explorer, "algorithm.explorer", "anneal_frames", "bonus_scale")
         if self.bonus is not None:
             BonusSettings.of(self.bonus).refuse_host_settings(self.name)
 
@@ -131,7 +134,7 @@ class LearnerSettings:
         """The settings that the others leave without effect, each with what it would need."""
         explorer, sequences = self.explorer, recurrent or self.whole_episodes
         mixers = [self.mixer, explorer.mixer if self.has_explorer else None]
-        frontier = self.has_bonus and self.sampler == "frontier"
+        samplers = [self.sampler, explorer.sampler if self.has_explorer else None]
         conditions = {
             "a bonus in algorithm.bonuses": (
                 self.has_bonus,
@@ -141,10 +144,7 @@ class LearnerSettings:
                 self.has_explorer,
                 "explorer wander gain_weight",
             ),
-            "algorithm.dual_policy=false or algorithm.explorer.shaped=true": (
-                not self.has_explorer or explorer.shaped,
-                "shaping",
-            ),
+            "algorithm.dual_policy=false": (not self.has_explorer, "shaping"),
             "algorithm.explorer.rule=episode": (explorer.rule == "episode", "wander"),
             "algorithm.explorer.schedule=linear": (
                 explorer.schedule == "linear",
@@ -155,9 +155,8 @@ class LearnerSettings:
                 "shaping.half_life",
             ),
             "a bonus and algorithm.sampler=frontier": (
-                frontier,
-                "frontier.share frontier.candidates frontier.lead"
-                + " frontier.half_life" * (self.final_n_steps is None),
+                self.has_bonus and "frontier" in samplers,
+                "frontier",
             ),
             "algorithm.mixer=qmix": ("qmix" in mixers, "mixing_embed_dim hypernet_dim"),
             "a recurrent model or algorithm.whole_episodes=true": (

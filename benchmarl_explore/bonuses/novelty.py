@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from benchmarl_explore.bonuses.base import Bonus
-from benchmarl_explore.bonuses.models.control import ControlTest
+from benchmarl_explore.bonuses.models.control import ControlTest, PredictionTest
 from benchmarl_explore.bonuses.models.counts import SubspaceCounts
 from benchmarl_explore.data.transitions import Team, Transitions
 from benchmarl_explore.errors import require
@@ -18,10 +18,10 @@ HYSTERESIS = 2.0
 class FeatureNovelty(Bonus):
     """For each feature, ``1 / sqrt(visits)`` of its value and of the pairs that it is in.
 
-    Features that ignore the actions score nothing. Pairs are counted among a few features
-    only, so the cost is linear in the size of the state. They are ranked by causal weight, and
-    higher if they change seldom, as a door does. Pair counts start again when the choice
-    changes, so a feature needs twice another's rank to replace it.
+    Features that ignore the actions or change at random score nothing. Pairs are counted among
+    a few features only, so the cost is linear in the size of the state. They are ranked by causal
+    weight, and higher if they change seldom, as a door does. Pair counts start again when the
+    choice changes, so a feature needs twice another's rank to replace it.
 
     Args:
         team: the team's sizes.
@@ -45,6 +45,7 @@ class FeatureNovelty(Bonus):
         count = min(paired, size)
         self.ignore_idle = ignore_idle
         self.control = ControlTest(team)
+        self.prediction = PredictionTest(team)
         self.singles = SubspaceCounts([[index] for index in range(size)], size, bins)
         pairs = list(combinations(range(count), 2))
         self.pairs = SubspaceCounts(pairs, count, bins) if pairs else None
@@ -59,8 +60,9 @@ class FeatureNovelty(Bonus):
     def observe(self, batch: Transitions) -> None:
         """Test the features, choose those to pair, and count the states reached."""
         self.control.update(batch)
+        self.prediction.update(batch)
         if self.ignore_idle:
-            self.active.copy_(~self.control.idle)
+            self.active.copy_(~(self.control.idle | self.prediction.random))
         self.singles.update(batch.next_state)
         if self.pairs is not None:
             chosen = self._choose()

@@ -81,6 +81,7 @@ class TeamLayout:
         self.masked = self.reads_mask or len(set(self.actions.head_sizes)) > 1
         self.memory_key = (group, "memory")
         self.explorer_key = (group, "explorer_memory")
+        self.explored_key = (group, "explored")
 
         self.state_key, shapes, copies = None, self.observation_shapes, self.n_agents
         if state_spec is not None:

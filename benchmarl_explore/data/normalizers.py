@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 LIMIT = 6.0
+ENTRIES_AT_ONCE = 2**20  # Each is copied three times, in float64.
 
 
 class Standardizer(nn.Module):
@@ -36,6 +37,10 @@ class Standardizer(nn.Module):
     def update(self, values: Tensor) -> None:
         """Take ``[*, size]`` more values into account."""
         values = values.reshape(-1, values.shape[-1])
+        for part in values.split(-(-ENTRIES_AT_ONCE // max(values.shape[1], 1))):
+            self._merge(part)
+
+    def _merge(self, values: Tensor) -> None:
         values = values if values.is_floating_point() else values.double()
         mean, variance = self.moments
         low, high = self.bounds

@@ -8,7 +8,9 @@ from torch import Tensor
 from benchmarl_explore.functional.returns import episode_sums
 
 HISTORY = 500
+EXPLOITER_HISTORY = 100
 RARE = 0.9
+NEAR_BEST = 0.8
 
 
 class TrainingStats:
@@ -29,11 +31,12 @@ class TrainingStats:
         rewarded_episodes: how many episodes had a positive return.
         recent_scores: those of the last 500 episodes.
         recent_costs: their absolute returns, cut down to ``horizon`` steps' worth.
+        exploiter_scores: those of the last 100 episodes that the explorer did not end.
     """
 
     SAVED = (
         *("frames", "planned_frames", "best_score", "largest_return", "rewarded_episodes"),
-        *("running_sums", "recent_scores", "recent_costs"),
+        *("running_sums", "recent_scores", "recent_costs", "exploiter_scores"),
     )
 
     def __init__(self, n_envs: int, planned_frames: int = 1, horizon: float = 100.0) -> None:
@@ -46,9 +49,12 @@ class TrainingStats:
         self.running_sums = torch.zeros(2, n_envs)
         self.recent_scores = torch.zeros(0)
         self.recent_costs = torch.zeros(0)
+        self.exploiter_scores = torch.zeros(0)
 
-    def update(self, reward: Tensor, step: Tensor, done: Tensor) -> Tensor:
-        """Take in ``[environments, steps]`` of play.
+    def update(
+        self, reward: Tensor, step: Tensor, done: Tensor, explored: Tensor | None = None
+    ) -> Tensor:
+        """Take in ``[environments, steps]`` of play. ``explored`` marks the explorer's steps.
 
         Returns:
             The steps that end an unusually good episode: one that beats 90% of the recent
@@ -68,6 +74,10 @@ class TrainingStats:
         self.best_score = max(self.best_score, float(score[done].max()))
         self.recent_scores = torch.cat([self.recent_scores, score[done]])[-HISTORY:].clone()
         self.recent_costs = torch.cat([self.recent_costs, cost[done]])[-HISTORY:].clone()
+        greedy = score[done if explored is None else done & ~explored.cpu()]
+        self.exploiter_scores = torch.cat([self.exploiter_scores, greedy])[
+            -EXPLOITER_HISTORY:
+        ].clone()
         rare = score > self.recent_scores.quantile(RARE, interpolation="lower")
         return (done & (rare | ((score >= self.best_score) & (score > 0)))).to(device)
 
@@ -78,10 +88,22 @@ class TrainingStats:
 
     @property
     def shortfall(self) -> float:
-        """How far recent scores are below the best, from zero to one. One without any gain."""
-        if not self.best_score:
+        """How far the exploiter's scores are below the best, from zero to one. One at first."""
+        if not self.best_score or not len(self.exploiter_scores):
             return 1.0
-        return 1 - float(self.recent_scores.clamp(min=0).mean()) / self.best_score
+        return 1 - float(self.exploiter_scores.clamp(min=0).mean()) / self.best_score
+
+    @property
+    def unlearnt(self) -> float:
+        """Whether a reward has been met that the exploiter has yet to learn, from zero to one.
+
+        It is one while half of the exploiter's episodes or more score 80% of the best or less,
+        and zero from a quarter down.
+        """
+        if not self.best_score or not len(self.exploiter_scores):
+            return 0.0
+        failed = self.exploiter_scores <= NEAR_BEST * self.best_score
+        return float((4 * failed.float().mean() - 1).clamp(0, 1))
 
     @property
     def reward_unit(self) -> float:

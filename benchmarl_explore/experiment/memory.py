@@ -68,7 +68,6 @@ def estimate_memory(experiment: Any) -> dict[str, Allocation]:
     episodes = config.evaluation_episodes
     played = steps if config.evaluation else 0
     shortest = n_envs * steps if ours else 0  # Each environment's episode has to fit.
-    copies = 7 if ours else 1  # Our standardisers work on three float64 copies of a batch.
     # Steps are held once as they are played, and once more when they are stacked.
     return {
         "replay": Allocation(
@@ -81,9 +80,7 @@ def estimate_memory(experiment: Any) -> dict[str, Allocation]:
             else f"Lower {kind}_memory_size={size}, or set experiment.buffer_device=disk.",
         ),
         "collection": Allocation(
-            batch * (2 * frame + copies * floats)
-            + n_envs * each_env
-            + batch // n_envs * OBJECT_BYTES,
+            batch * (2 * frame + floats) + n_envs * each_env + batch // n_envs * OBJECT_BYTES,
             config.sampling_device,
             f"Lower {kind}_collected_frames_per_batch={batch} "
             f"or {kind}_n_envs_per_worker={n_envs}.",

@@ -28,14 +28,17 @@ class Reward:
     """What one learner is paid. The task's reward is first divided by the run's ``reward_unit``.
 
     Args:
-        task: the weight of the task's reward.
-        gains: the weight of the square root of its positive part. That spares the learner the
-            penalties, and lets small steps towards a prize count once the prize has been seen.
+        scale: what that unit is then worth.
+        task: whether it is paid the task's reward.
+        gains: how far the square root of that reward's positive part replaces the rest, until
+            the exploiter has learnt to collect it. That spares the learner the penalties, and
+            lets small steps towards a prize count once the prize has been seen.
         bonus: the size of the standardised intrinsic reward, or None for none of it.
         bonus_unit: the weight that a size of one stands for.
     """
 
-    task: float = 0.0
+    scale: float
+    task: bool = True
     gains: float = 0.0
     bonus: Scheduled | None = None
     bonus_unit: float = 1.0
@@ -43,11 +46,12 @@ class Reward:
     def __call__(self, task: Tensor, bonus: Tensor | None, stats: TrainingStats) -> Tensor:
         """``[*, 1 or agents]`` from the task's reward ``[*]`` and a bonus of that shape."""
         share = task.unsqueeze(-1) / stats.reward_unit
-        reward = self.task * share
-        if self.gains:
-            reward = reward + self.gains * share.clamp(min=0).sqrt()
+        reward = self.task * self.scale * share
         if self.bonus is not None and bonus is not None:
             reward = reward + self.bonus(stats) * self.bonus_unit * bonus
+        if self.gains:
+            gains = self.scale * share.clamp(min=0).sqrt()
+            reward = reward.lerp(gains, self.gains * stats.unlearnt)
         return reward
 
 

@@ -16,7 +16,8 @@ from benchmarl_explore.data.layout import Rows, TeamLayout
 from benchmarl_explore.data.statistics import TrainingStats
 from benchmarl_explore.objectives.q_learner import QLearner
 from benchmarl_explore.objectives.td_loss import TDBatch
-from benchmarl_explore.replay import Replay, Windows
+from benchmarl_explore.replay import Replay, Sampler, Windows
+from benchmarl_explore.schedules import Scheduled
 
 FRAMES_AT_ONCE = {"cpu": 4096, "cuda": 65536}
 ENTRIES_AT_ONCE = 2**24
@@ -59,6 +60,8 @@ class Trainer(LossModule):
         learners: the ``exploiter``, and perhaps an ``explorer``.
         intrinsic: the bonuses, if any.
         bonus_update: how they are kept up to date.
+        explorer_sampler: draws the explorer's windows. None gives it the exploiter's.
+        explored_weight: of the explorer's steps in the exploiter's loss. None is one.
     """
 
     def __init__(
@@ -69,6 +72,8 @@ class Trainer(LossModule):
         learners: Mapping[str, QLearner],
         intrinsic: IntrinsicReward | None,
         bonus_update: BonusUpdateConfig,
+        explorer_sampler: Sampler | None = None,
+        explored_weight: Scheduled | None = None,
     ) -> None:
         super().__init__()
         self.layout = layout
@@ -78,6 +83,8 @@ class Trainer(LossModule):
         self.learners: Any = nn.ModuleDict(learners)
         self.intrinsic = intrinsic
         self.bonus_update = bonus_update
+        self.explorer_sampler = explorer_sampler
+        self.explored_weight = explored_weight
         self.rescore_cursor = 0
 
     def _forward_value_estimator_keys(self, **kwargs: NestedKey) -> None:
@@ -88,7 +95,11 @@ class Trainer(LossModule):
         layout, intrinsic = self.layout, self.intrinsic
         rows, next_rows = layout.read_steps(batch)
         done = batch.get(("next", "done")).reshape(batch.shape)
-        best = self.stats.update(rows["reward"], rows["step"], done)
+        explored = batch.get(layout.explored_key, None)
+        explored = None if explored is None else explored.flatten(2).any(2)
+        best = self.stats.update(rows["reward"], rows["step"], done, explored)
+        if self.explored_weight is not None and explored is not None:
+            rows["explored"] = explored
         reads = {field.removeprefix("next_") for field in intrinsic.reads()} if intrinsic else set()
         if wanted := reads & {"values", "hidden"}:  # As they were, before the standardisers move.
             for fields, data in ((rows, batch), (next_rows, batch.get("next"))):
@@ -148,15 +159,16 @@ class Trainer(LossModule):
             windows = replay.windows(replay.uniform_steps(config.steps * config.batch_size))
             logs = intrinsic.learn(self._transitions(windows, 1, fields), config.batch_size)
 
-        if count := replay.sampler.candidates(self.stats):
-            index = replay.uniform_steps(count)
-            bonus = intrinsic(*self._bonus_inputs(intrinsic, replay.windows(index), 1))
-            replay.sampler.rank(index, bonus.mean(-1).to(index.device))
+        for sampler in filter(None, (replay.sampler, self.explorer_sampler)):
+            if count := sampler.candidates(self.stats):
+                index = replay.uniform_steps(count)
+                bonus = intrinsic(*self._bonus_inputs(intrinsic, replay.windows(index), 1))
+                sampler.rank(index, bonus.mean(-1).to(index.device))
 
         # The bonus is to be centred on what the learner will be given, which need not be uniform.
         count, length = replay.window_shape()
         steps = self._bonus_steps(length)
-        windows = replay.draw(-(-CALIBRATION_STEPS // (count * steps)))
+        windows = replay.draw(-(-CALIBRATION_STEPS // (count * steps)), self.explorer_sampler)
         valid = windows.valid[:, :steps].flatten()
         intrinsic.calibrate(*self._bonus_inputs(intrinsic, windows, steps), valid)
         return logs
@@ -168,8 +180,12 @@ class Trainer(LossModule):
     @torch.no_grad()
     def batches(self, windows: Windows) -> dict[str, TDBatch]:
         """What each learner learns from ``windows``, with the intrinsic reward appended."""
-        batches, (count, rows) = {}, windows.valid.shape
+        batches = {}
         for name, learner in self.learners.items():
+            if name == "explorer" and self.explorer_sampler is not None:
+                updates = len(windows.valid) // self.replay.window_shape()[0]
+                windows = self.replay.draw(updates, self.explorer_sampler)
+            count, rows = windows.valid.shape
             steps, bonus, extras = learner.steps(rows - 1, self.stats), None, []
             if self.intrinsic is not None and learner.reward.bonus is not None:
                 bonus = self.intrinsic(*self._bonus_inputs(self.intrinsic, windows, steps))
@@ -181,7 +197,12 @@ class Trainer(LossModule):
                     )
                     extras.append(None if given is None else given.unflatten(0, (count, steps)))
             task = windows.rows.at(windows.rows.index[:, :steps])["reward"]
-            batches[name] = learner.batch(windows, learner.reward(task, bonus, self.stats), extras)
+            batch = learner.batch(windows, learner.reward(task, bonus, self.stats), extras)
+            if name == "exploiter" and self.explored_weight is not None:
+                explored = windows.rows["explored"][:, : batch.weight.shape[1]]
+                lowered = batch.weight * self.explored_weight(self.stats)
+                batch = batch._replace(weight=lowered.where(explored, batch.weight))
+            batches[name] = batch
         return batches
 
     def _learn(self, windows: Windows, updates: int) -> tuple[dict[str, Tensor], Tensor]:

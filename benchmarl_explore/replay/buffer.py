@@ -173,10 +173,28 @@ class Replay:
         if whole:
             starts = starts[storage.fields["step"][starts] == 0]
         split = int(torch.searchsorted(starts, storage.offset[-1]))
-        self._ordinary, self._reserved = (
-            Pool(storage, part, whole, self.sampling.priority)
-            for part in starts.tensor_split([split])
-        )
+        ordinary, reserved = starts.tensor_split([split])
+        chance, correction = None, 0.0
+        if self.sampling.priority is not None:
+            alpha, correction = self.sampling.priority
+            chance = storage.fields["priority"][ordinary].double() ** alpha
+        self._ordinary = Pool(storage, ordinary, whole, chance, correction)
+        self._reserved = Pool(storage, reserved, whole, self._reserve_chances(reserved))
+
+    def _reserve_chances(self, starts: Tensor) -> Tensor | None:
+        """For each reserved start, the square of its episode's positive rewards, if it has any.
+
+        One success then weighs as much as a hundred episodes that found a tenth of it.
+        """
+        if not len(starts):
+            return None
+        storage, size = self.storage, int(self.storage.size[-1])
+        rows = storage.index(-1, storage.head[-1] + 1 + torch.arange(size, device=storage.device))
+        valid, step, reward = (storage.fields[name][rows] for name in ("valid", "step", "reward"))
+        episode, gain = (valid & (step == 0)).cumsum(0), (reward.clamp(min=0) * valid).double()
+        scores = gain.new_zeros(size + 1).index_add_(0, episode, gain)
+        score = scores[episode[(starts - rows[0]) % size]]
+        return (score / score.max()) ** 2 if score.any() else None
 
     def window_shape(self) -> tuple[int, int]:
         """The windows in a batch, and the steps in each."""
@@ -189,11 +207,11 @@ class Replay:
         steps = min(steps, max(sampling.max_steps, self.longest))
         return -(-sampling.frames // steps), steps
 
-    def draw(self, batches: int = 1) -> Windows:
-        """The windows of so many batches."""
+    def draw(self, batches: int = 1, sampler: Sampler | None = None) -> Windows:
+        """The windows of so many batches, by ``sampler`` in place of the replay's if given."""
         (count, steps), device = self.window_shape(), self.storage.device
         shape = torch.Size([batches, count])
-        start, weight = self.sampler.draw(self._ordinary, shape, self.stats)
+        start, weight = (sampler or self.sampler).draw(self._ordinary, shape, self.stats)
         if len(self._reserved.starts):
             # The share is rounded at random, as a batch may be one sequence.
             wanted = self.sampling.success_fraction * self.stats.shortfall * count

@@ -19,7 +19,8 @@ class Pool:
         storage: the table. ``storage.fields[NAME][starts]`` reads those rows.
         starts: their indices, ``[rows]``.
         whole_episodes: whether they are only the first rows of episodes.
-        priority: the exponents alpha and beta of prioritised replay, or None for uniform.
+        chance: in proportion to which each is drawn, ``[rows]``, or None for uniform.
+        correction: the exponent of the importance weights, beta of prioritised replay.
     """
 
     def __init__(
@@ -27,26 +28,27 @@ class Pool:
         storage: Storage,
         starts: Tensor,
         whole_episodes: bool,
-        priority: tuple[float, float] | None = None,
+        chance: Tensor | None = None,
+        correction: float = 0.0,
     ) -> None:
         self.storage = storage
         self.starts = starts
         self.whole_episodes = whole_episodes
-        self.priority = priority
-        if priority is not None:
-            self._chance = storage.fields["priority"][starts].double() ** priority[0]
-            self._cumulative = self._chance.cumsum(0)
+        self.chance = chance
+        self.correction = correction
+        if chance is not None:
+            self._cumulative = chance.cumsum(0)
 
     def draw(self, shape: torch.Size) -> tuple[Tensor, Tensor]:
         """Start rows for ``[batches, windows]``, and their importance weights."""
         device = self.starts.device
-        if self.priority is None:
+        if self.chance is None:
             drawn = torch.randint(len(self.starts), shape, device=device)
             return self.starts[drawn], torch.ones(shape, device=device)
         point = torch.rand(shape, device=device, dtype=torch.float64) * self._cumulative[-1]
         drawn = torch.searchsorted(self._cumulative, point)
-        chance = self._chance[drawn]
-        weight = (chance.amin(1, keepdim=True) / chance) ** self.priority[1]
+        chance = self.chance[drawn]
+        weight = (chance.amin(1, keepdim=True) / chance) ** self.correction
         return self.starts[drawn], weight.float()
 
 
@@ -72,27 +74,30 @@ class FrontierSampler(Sampler):
     teach the way back to it. Recurrent agents get the whole episode of such a step.
 
     Args:
-        share: of the windows, until the task pays.
-        half_life: the episodes of positive return that halve it. Choosing windows by where they
-            lead biases values in a random task, so it must not last.
+        share: of the windows, unless there is a reward that the exploiter has yet to learn.
+        half_life: the episodes of positive return that halve it, or None. Choosing windows by
+            where they lead biases values in a random task, so it must not last for an exploiter.
         candidates: the stored steps that are ranked after each collected batch.
         lead: a window starts up to so many steps before the ranked one.
     """
 
     def __init__(
-        self, share: float = 0.5, half_life: int = 50, candidates: int = 8192, lead: int = 10
+        self, share: float = 0.5, half_life: int | None = 50, candidates: int = 8192, lead: int = 10
     ) -> None:
         self.share, self.half_life, self.lead = share, half_life, lead
         self.n_candidates = candidates
         require_share(self, "algorithm.frontier", "share")
-        require_positive(self, "algorithm.frontier", "half_life")
+        if half_life is not None:
+            require_positive(self, "algorithm.frontier", "half_life")
         require(candidates > 0, "algorithm.frontier.candidates", candidates, "positive")
         require_not_negative(self, "algorithm.frontier", "lead")
         self._ranked: Tensor | None = None
 
     def current_share(self, stats: TrainingStats) -> float:
         """The share of windows that lead to the frontier."""
-        share = self.share * RewardedEpisodes(self.half_life)(stats) * stats.shortfall
+        share = self.share * (1 - stats.unlearnt)
+        if self.half_life is not None:
+            share *= RewardedEpisodes(self.half_life)(stats)
         return share if share >= NEGLIGIBLE else 0.0
 
     def candidates(self, stats: TrainingStats) -> int:

@@ -11,7 +11,7 @@ mixing_embed_dim: 32
 hypernet_dim: 64
 double_q: true
 n_steps: 5 # The length of returns for agents without memory.
-final_n_steps: null # They shorten to this with frontier.half_life, as far as gamma allows.
+final_n_steps: null # They shorten to this as success becomes usual, as far as gamma allows.
 td_lambda: 0.6 # Used instead by recurrent agents, which train on whole episodes.
 whole_episodes: false # Train agents without memory that way too.
 sequence_steps: 16 # The shortest training sequence. It doubles until any episode fits.
@@ -33,7 +33,7 @@ success_memory: 10_000 # The frames reserved for them.
 sampler: uniform # Part: uniform, or frontier, which leads to the steps with the highest bonus.
 frontier:
   share: 0.5
-  half_life: 50 # Episodes of positive return that halve the share.
+  half_life: 50 # Episodes of positive return that halve the share. null keeps it.
   candidates: 8192 # The stored steps that are ranked after each collected batch.
   lead: 10 # A window starts up to so many steps before the ranked one.
 
@@ -62,11 +62,14 @@ explorer:
   anneal_frames: null # null follows epsilon's schedule.
   temperature: 1.0
   mixer: vdn # Part. null takes the exploiter's kind.
+  sampler: null # Part. null gives it the exploiter's batches.
   gamma: 0.9
   n_steps: 1 # On whole episodes, TD(lambda) with lambda = 1 - 1 / n_steps.
   use_state: true
-  shaped: false # Size its bonus by shaping. Otherwise a standard deviation is worth one.
-gain_weight: 0.0 # Of the task's positive rewards, for the explorer.
+  bonus_scale: 1.0 # What a standard deviation of the bonus is worth to it, at each step.
+  final_weight: 1.0 # Of its steps in the exploiter's loss, once the exploiter succeeds.
+# How far the task's positive rewards replace that bonus, while the exploiter has yet to learn them.
+gain_weight: 0.0
 
 # Under the episode rule, an agent of the explorer sometimes repeats one random action.
 wander:

@@ -12,7 +12,7 @@ bonuses:
     _target_: benchmarl_explore.bonuses.FeatureNovelty
     paired: 12 # The features among which pairs are counted.
     bins: 32
-    ignore_idle: true # Leave out features that no action changes.
+    ignore_idle: true # Leave out features that no action changes, or that change at random.
 
 weighting:
   _target_: benchmarl_explore.bonuses.CausalWeighting
@@ -22,20 +22,21 @@ weighting:
 
 explorer:
   rule: episode
-  beta: 0.8 # Its share of the episodes while success is rare,
-  beta_min: 0.05 # and once every episode is as good as the best.
+  beta: 0.8 # Its share of the episodes while the exploiter fails,
+  beta_min: 0.5 # and once it succeeds. What it has found may be a decoy.
   schedule: shortfall
   temperature: 0.001
   mixer: null
+  sampler: frontier
   gamma: 0.95
   n_steps: 3
   use_state: false
-  shaped: true
+  bonus_scale: 0.15
+  final_weight: 0.02
 
-shaping:
-  final_scale: 0.06
+frontier:
+  half_life: null
 
-sampler: frontier
-gain_weight: 1.0
+gain_weight: 0.85
 final_n_steps: 2
 target_speed: 5.0
