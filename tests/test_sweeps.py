@@ -47,6 +47,14 @@ def signal_at(monkeypatch, frames, *numbers):
     monkeypatch.setattr(ExplorationMetrics, "on_batch_collected", signalling)
 
 
+def test_a_sweep_over_tasks_gives_each_its_preset(cli):
+    tasks = "task=grid/push_box,vmas/dispersion"
+    assert cli("run", "-m", "algorithm=qmix_plus", tasks, "hydra.launcher.n_jobs=1", *SMALL)[0] == 0
+    records = map(run_folder.read_record, run_folder.find_runs(Path("out")))
+    gammas = {record["task"]: record["experiment"]["config"]["gamma"] for record in records}
+    assert gammas == {"grid/push_box": 0.97, "vmas/dispersion": 0.95}
+
+
 @pytest.mark.parametrize("way", ["joblib", "submitit", "resume"])
 def test_parallel_simulators_in_a_sweep_give_the_same_runs_as_alone(way, cli, monkeypatch):
     task = ["algorithm=eece", "task=lbf/8x8_2p_2f_coop", "+task.batched=false", *SMALL]
