@@ -1,14 +1,13 @@
 # The config of `benchmarl run`: BenchMARL's own, with the task's preset for training and model.
-# Hydra composes a sweep over tasks once without any. No job gets the stand-in, grid/pass.
 defaults:
   - algorithm: ???
-  - optional task_base@task: ${oc.select:task,grid/pass} # What a task file of the user's own builds on.
+  - optional task_base@task: ${task} # What a task file of the user's own builds on.
   - bonus@bonus: none
   - task: ???
-  - experiment: for_task/${oc.select:task,grid/pass}
-  - model: for_task/${oc.select:task,grid/pass}
+  - experiment: for_task/${task}
+  - model: for_task/${task}
   - model@critic_model: layers/mlp
-  - paper: for_task/${oc.select:task,grid/pass}
+  - paper: for_task/${task}
   - override hydra/launcher: joblib
   - _self_
 

@@ -69,7 +69,7 @@ def _explain(error: Exception) -> UserError:
             f"Cannot read {error.override}: it must be KEY=VALUE. In a list or a mapping, quote "
             """any text with special characters, as in "key=['é']"."""
         )
-    if first.startswith("You must specify"):
+    if first.startswith(("You must specify", "Error resolving interpolation '${task}'")):
         return UserError("Choose both algorithm=NAME and task=NAME. `benchmarl list` shows them.")
     cause = error.__cause__ or error.__context__
     if isinstance(cause, ConfigAttributeError | ConfigKeyError) and cause.parent_node is not None:

@@ -1,7 +1,9 @@
 """``benchmarl run``: one run or a sweep, configured by Hydra."""
 
 import os
+import re
 import sys
+from collections.abc import Iterator
 from contextlib import nullcontext
 from itertools import pairwise
 from pathlib import Path
@@ -41,13 +43,23 @@ def _settings_first(arguments: list[str]) -> list[str]:
     return settings + flags
 
 
+def _with_stand_ins(arguments: list[str]) -> Iterator[str]:
+    """Puts a swept group's first choice before its sweep, which overrides that in every job.
+
+    Hydra starts by composing the config without the swept values. It would then lack the task
+    that names the presets, and the groups that settings such as ``task.max_steps`` change.
+    """
+    for argument in arguments:
+        if swept := re.match(r"((task|algorithm)=[\w/.-]+),", argument):
+            yield swept[1]
+        yield argument
+
+
 def main(overrides: list[str]) -> None:
     """Hand the command line to Hydra."""
     sweep = bool({"-m", "--multirun"} & set(overrides))
-    sys.argv = [
-        "benchmarl run",
-        *(quote(argument, sweep) for argument in _settings_first(overrides)),
-    ]
+    arguments = _settings_first(list(_with_stand_ins(overrides)) if sweep else overrides)
+    sys.argv = ["benchmarl run", *(quote(argument, sweep) for argument in arguments)]
     sys.path.append(os.getcwd())  # For the user's own bonuses and environments.
     os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then raises errors instead of printing them.
     words = [word for item in overrides for word in item.split("=", item.startswith("-"))]

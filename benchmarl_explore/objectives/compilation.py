@@ -76,6 +76,7 @@ def compile_function(function: Flat, example: Sequence[Tensor]) -> Flat:
     path.parent.mkdir(exist_ok=True)
     if not path.is_file():
         logger.info("compiling the update")
+        logging.getLogger("torch.utils.cpp_extension").setLevel(logging.ERROR)  # It looks for CUDA.
         with FileLock(path.with_suffix(".lock")), warnings.catch_warnings(action="ignore"):
             if not path.is_file():  # Another job may have compiled it meanwhile.
                 partial = str(path.with_suffix(".partial.pt2"))
