@@ -1,5 +1,7 @@
 """Running tests that tell the features worth exploring from noise and clocks."""
 
+from collections.abc import Iterator
+
 import torch
 from torch import Tensor, nn
 
@@ -10,6 +12,7 @@ CHANGES = 2000
 DELAY = 10  # Steps.
 EXPLAINED = 0.05  # R squared. Over so many changes, chance explains under half of that:
 DRAWS = 500
+BLOCK = 256  # The features that are worked on together, so that they stay in the cache.
 
 
 class ControlTest(nn.Module):
@@ -38,24 +41,25 @@ class ControlTest(nn.Module):
     @torch.no_grad()
     def update(self, batch: Transitions) -> None:
         """Take freshly collected transitions into account, each environment's in order."""
-        change = batch.next_state - batch.state
-        self.changes += (change != 0).sum(0)
-        value, change = _centred(batch.state), _centred(change)
-        slope = (value * change).sum(0) / value.square().sum(0).clamp(min=1e-30)
-        rest = change - slope * value
-        spread = rest.square().mean(0).sqrt()
-        # Dividing keeps the sums free of units. A clock leaves only rounding error.
-        rounding = torch.finfo(rest.dtype).eps * batch.next_state.abs().amax(0)
-        rest = torch.where(spread > rounding, rest / spread, 0)
-        outcome = torch.cat([rest, _centred(rest.square())], 1)
         choice = _centred(self.actions.embed(batch.action).flatten(1))
         # A sum that reaches into another episode only adds noise.
         totals = nn.functional.pad(choice, (0, 0, DELAY + 1, 0)).cumsum(0)
-        earlier = totals[DELAY:-1] - totals[: len(choice)]
-        squares = outcome.square()
-        for sums, cause in ((self.sums, choice), (self.delayed_sums, earlier)):
-            sums[0].addmm_(cause.T, outcome)
-            sums[1].addmm_(cause.square().T, squares)
+        causes = (self.sums, choice), (self.delayed_sums, totals[DELAY:-1] - totals[: len(choice)])
+        for block, state, next_state in _blocks(batch):
+            change = next_state - state
+            self.changes[block] += (change != 0).sum(0)
+            value, change = _centred(state), _centred(change)
+            slope = (value * change).sum(0) / value.square().sum(0).clamp(min=1e-30)
+            rest = change - slope * value
+            spread = rest.square().mean(0).sqrt()
+            # Dividing keeps the sums free of units. A clock leaves only rounding error.
+            rounding = torch.finfo(rest.dtype).eps * next_state.abs().amax(0)
+            rest = torch.where(spread > rounding, rest / spread, 0)
+            outcome = torch.cat([rest, _centred(rest.square())], 1)
+            squares = outcome.square()
+            for sums, cause in causes:
+                added = torch.stack([cause.T @ outcome, cause.square().T @ squares])
+                sums.unflatten(2, (2, -1))[..., block] += added.unflatten(2, (2, -1))
 
     @property
     def evidence(self) -> Tensor:
@@ -89,20 +93,21 @@ class PredictionTest(nn.Module):
     @torch.no_grad()
     def update(self, batch: Transitions) -> None:
         """Take freshly collected transitions into account."""
-        changed = (batch.next_state != batch.state).float()
-        count = changed.sum(0).clamp(min=1)
-        # Measured from one of the new values, a feature that always changes to it is exactly zero.
-        origin = batch.next_state.gather(0, changed.argmax(0, keepdim=True))
-        old, new = ((values - origin) * changed for values in (batch.state, batch.next_state))
-        old, new = ((values - values.sum(0) / count) * changed for values in (old, new))
-        spread = (new.square().sum(0) / count).sqrt()
-        old, new = (torch.where(spread > 0, values / spread, 0) for values in (old, new))
         choice = self.actions.embed(batch.action).flatten(1).T
-        choice_variance = choice.square() @ changed - (choice @ changed).square() / count
-        covariance, predictor_variance, variance = self.sums
-        covariance += torch.cat([(old * new).sum(0, keepdim=True), choice @ new])
-        predictor_variance += torch.cat([old.square().sum(0, keepdim=True), choice_variance])
-        variance += new.square().sum(0)
+        for block, old, new in _blocks(batch):
+            changed = (new != old).float()
+            count = changed.sum(0).clamp(min=1)
+            # From one of its new values, a feature that always changes to that is exactly zero.
+            origin = new.where(new != old, -torch.inf).amax(0).nan_to_num(neginf=0)
+            old, new = ((values - origin) * changed for values in (old, new))
+            old, new = ((values - values.sum(0) / count) * changed for values in (old, new))
+            spread = (new.square().sum(0) / count).sqrt()
+            old, new = (torch.where(spread > 0, values / spread, 0) for values in (old, new))
+            choice_variance = choice.square() @ changed - (choice @ changed).square() / count
+            covariance, predictor_variance, variance = self.sums[..., block]
+            covariance += torch.cat([(old * new).sum(0, keepdim=True), choice @ new])
+            predictor_variance += torch.cat([old.square().sum(0, keepdim=True), choice_variance])
+            variance += new.square().sum(0)
 
     @property
     def random(self) -> Tensor:
@@ -110,6 +115,12 @@ class PredictionTest(nn.Module):
         covariance, predictor_variance, variance = self.sums
         explained = covariance.square() / (predictor_variance.abs() * variance + 1)
         return (variance[0] >= DRAWS) & (explained.amax(0) < EXPLAINED)
+
+
+def _blocks(batch: Transitions) -> Iterator[tuple[slice, Tensor, Tensor]]:
+    for start in range(0, batch.state.shape[1], BLOCK):
+        block = slice(start, start + BLOCK)
+        yield block, batch.state[:, block], batch.next_state[:, block]
 
 
 def _centred(values: Tensor) -> Tensor:

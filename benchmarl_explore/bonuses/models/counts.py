@@ -84,7 +84,8 @@ class SubspaceCounts(nn.Module):
         cells = self._cells(states)
         if self.singles:
             return cells.add_(self.offset)
-        return self._combine(cells.index_select(1, features) for features in self.members.T)
+        by_feature = cells.T.contiguous()  # Whole rows are far quicker to gather than columns.
+        return self._combine(by_feature[features].T for features in self.members.T)
 
     def _add(self, slot: Tensor, visits: Tensor, values: Tensor) -> None:
         self.visits.index_add_(0, slot, visits)
@@ -127,12 +128,10 @@ class SubspaceCounts(nn.Module):
             states: the states to look up.
             table: a function of ``visits``, to read in its place.
         """
-        slot = self.locate(states)
-        return (
-            (self.visits if table is None else table)
-            .index_select(0, slot.flatten())
-            .view(slot.shape)
-        )
+        slot, table = self.locate(states), self.visits if table is None else table
+        if self.singles:
+            return table.index_select(0, slot.flatten()).view(slot.shape)
+        return table.index_select(0, slot.T.flatten()).view(slot.T.shape).T
 
     def seen(self, subspace: int) -> Tensor:
         """One value from each visited cell of a subspace, ``[cells, its features]``."""
