@@ -40,6 +40,11 @@ class Shortfall:
         return stats.shortfall
 
 
+def missed_gains(stats: TrainingStats) -> float:
+    """The shortfall, but zero until some reward has been positive."""
+    return stats.shortfall if stats.best_score else 0.0
+
+
 @dataclass(frozen=True)
 class Scheduled:
     """A value that moves from ``start`` to ``end`` as ``schedule`` falls. None keeps ``start``."""

@@ -48,9 +48,10 @@ def signal_at(monkeypatch, frames, *numbers):
 
 
 def test_a_sweep_over_tasks_gives_each_its_preset(cli):
-    tasks = "task=grid/push_box,vmas/dispersion"
-    assert cli("run", "-m", "algorithm=qmix_plus", tasks, "hydra.launcher.n_jobs=1", *SMALL)[0] == 0
-    records = map(run_folder.read_record, run_folder.find_runs(Path("out")))
+    swept = "algorithm=qmix_plus,rnd", "task=grid/push_box,vmas/dispersion", "algorithm.n_steps=2"
+    assert cli("run", "-m", *swept, "hydra.launcher.n_jobs=1", *SMALL)[0] == 0
+    records = [run_folder.read_record(run) for run in run_folder.find_runs(Path("out"))]
+    assert len(records) == 4
     gammas = {record["task"]: record["experiment"]["config"]["gamma"] for record in records}
     assert gammas == {"grid/push_box": 0.97, "vmas/dispersion": 0.95}
 

@@ -178,3 +178,9 @@ def test_on_costs_alone_the_unit_of_reward_follows_recent_costs():
         stats.update(torch.tensor([rewards] * 500), step, step == 1)
         units.append(stats.reward_unit)
     assert units == [100, 3, 100]
+
+
+def test_neither_a_few_runaways_nor_free_episodes_move_the_unit_of_costs():
+    stats, step = TrainingStats(10), torch.zeros(10, 1, dtype=torch.long)
+    stats.update(torch.tensor([0.0] * 6 + [-2, -2, -2, -90])[:, None], step, step == 0)
+    assert stats.reward_unit == 2

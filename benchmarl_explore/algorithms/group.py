@@ -89,7 +89,7 @@ class GroupLearner:
         if settings.has_explorer and settings.explorer.sampler is not None:
             sampler = self._sampler("algorithm.explorer.sampler", settings.explorer.sampler)
         if settings.has_explorer and settings.explorer.final_weight < 1:
-            weight = Scheduled(1, settings.explorer.final_weight, schedules.Shortfall())
+            weight = Scheduled(1, settings.explorer.final_weight, schedules.missed_gains)
         self.trainer = Trainer(
             layout, standardizers, replay, learners, self.intrinsic, bonus_update, sampler, weight
         ).to(self.device)

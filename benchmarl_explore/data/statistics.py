@@ -109,11 +109,11 @@ class TrainingStats:
     def reward_unit(self) -> float:
         """The size of what is at stake, by which rewards are divided.
 
-        It is the largest return. While there have only been costs it is the largest recent
-        one, since the worst episode ever played dwarfs the differences between good policies.
+        It is the largest return. While there have only been costs it is the median recent
+        one. The worst would grow as a bonus led the team astray, and enlarge that bonus in turn.
         """
         if not self.best_score and self.recent_costs.any():
-            return float(self.recent_costs.max())
+            return float(self.recent_costs[self.recent_costs > 0].median())
         return self.largest_return or 1.0
 
     def state_dict(self) -> dict[str, Any]:
