@@ -12,6 +12,7 @@ import pandas as pd
 from benchmarl_explore import analysis
 from benchmarl_explore.analysis.cells import table_cells
 from benchmarl_explore.analysis.formats import format_cells
+from benchmarl_explore.tasks.grid.twists import TWISTS
 
 ROOT = Path(__file__).parents[1]
 RESULTS, FIGURES = ROOT / "results", ROOT / "docs" / "figures"
@@ -23,12 +24,14 @@ MAIN = ["qmix", "vdn", "qmix_plus", "rnd", "eece", "tmae", "scout"]
 GRIDS = ["grid/push_box", "grid/pass", "grid/secret_room"]
 BATTLES = ["smax/3m", "smax/2s3z"]
 OTHERS = ["vmas/dispersion", "pettingzoo/simple_spread", "lbf/8x8_2p_2f_coop"]
+ROOMS = [f"grid/rooms (task.twist={twist})" for twist in TWISTS]
 # For each block of a page: its tasks, and patterns for its methods in order.
 TABLES = {
     "grids": (GRIDS, MAIN),
+    "rooms": (ROOMS, MAIN),
     "battles": (BATTLES, MAIN),
     "outnumbered": ([WEIGHED_TASK], MAIN),
-    "units": (["smax/3m"], ["qmix_plus", "scout", ".*_units"]),
+    "units": (["smax/3m"], ["qmix_plus", ".*_units"]),
     "others": (OTHERS, MAIN),
     "noise": (["custom/torchrl"], MAIN),
     "football": (["grf/academy_3_vs_1_with_keeper"], MAIN),
@@ -36,8 +39,14 @@ TABLES = {
     "eece": (["grid/push_box"], ["eece(_no_.*)?", "qmix_plus"]),
     "cache": (["smax/3m"], ["eece", "eece_exact"]),
     "diagnosis": (["grid/secret_room"], ["eece.*", "tmae", "scout"]),
-    "scout": (["grid/secret_room", "smax/2s3z"], ["scout(_no_.*)?"]),
 }
+
+
+def marks(runs: pd.DataFrame, rows: pd.DataFrame) -> list[str]:
+    """A dagger for each row of a scout whose runs name no commit, and so had the earlier rules."""
+    old = runs[runs["commit"].isna() & runs["algorithm"].str.startswith("scout")]
+    pairs = set(zip(old["task"], old["method"], strict=True))
+    return [" †" * (pair in pairs) for pair in zip(rows["task"], rows["method"], strict=True)]
 
 
 def comparison(runs: pd.DataFrame, tasks: list[str], methods: list[str]) -> str:
@@ -55,6 +64,8 @@ def comparison(runs: pd.DataFrame, tasks: list[str], methods: list[str]) -> str:
     cells["Final"] = cells["Success"].where(
         rows["scored_by"].to_numpy() == "success", cells["Return"]
     )
+    cells["Method"] += marks(runs, rows)
+    cells["Task"] = cells["Task"].str.replace(r".*twist=(\w+)\)", r"\1", regex=True)
     cells["Task"] = cells["Task"] + ", " + cells["Frames"]
     cells["Task"] = cells["Task"].mask(cells["Task"] == cells["Task"].shift(), "")
     cells = cells.rename(columns={"Task": "Task, frames", "To threshold": "To 80%"})
@@ -66,6 +77,7 @@ def headline(runs: pd.DataFrame) -> str:
     """Mean final success and the number of seeds, with a column for each method."""
     rows = analysis.task_table(runs)
     rows["cell"] = rows["success"].map("{:.0%}".format) + rows["seeds"].map(" ({})".format)
+    rows["cell"] += marks(runs, rows)
     wide = rows.pivot(index="task", columns="method", values="cell")
     wide = wide.reindex(index=[*GRIDS, *BATTLES, WEIGHED_TASK], columns=MAIN).fillna("not run")
     return format_cells(wide.rename_axis("Task").reset_index())
