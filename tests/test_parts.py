@@ -212,6 +212,8 @@ def test_updates_go_through_the_tensordict_module_and_the_transform(algorithm, k
 def test_pythons_defaults_equal_the_yamls(path):
     family = path.stem.split("_")[0]
     config = SCHEMAS.get(family, SCHEMAS["qmix_plus"]).get_from_yaml(path.stem)
+    if family == "scout":  # Its frontier serves the explorer alone, and so need not fade.
+        assert vars(config.frontier).pop("half_life") is None
     described = [(FrontierSampler, vars(config.frontier)), (EpisodeRule, vars(config.wander))]
     if path.stem in (*SCHEMAS, "rnd"):
         nodes = [*config.bonuses.values(), *filter(None, [config.weighting])]

@@ -178,13 +178,15 @@ class Trainer(LossModule):
         return max(learner.steps(length, self.stats) for learner in learners)
 
     @torch.no_grad()
-    def batches(self, windows: Windows) -> dict[str, TDBatch]:
-        """What each learner learns from ``windows``, with the intrinsic reward appended."""
+    def batches(self, windows: Windows, explorers: Windows | None = None) -> dict[str, TDBatch]:
+        """What each learner learns from ``windows``, with the intrinsic reward appended.
+
+        The explorer takes ``explorers`` instead, if there are any.
+        """
         batches = {}
         for name, learner in self.learners.items():
-            if name == "explorer" and self.explorer_sampler is not None:
-                updates = len(windows.valid) // self.replay.window_shape()[0]
-                windows = self.replay.draw(updates, self.explorer_sampler)
+            if name == "explorer" and explorers is not None:
+                windows = explorers
             count, rows = windows.valid.shape
             steps, bonus, extras = learner.steps(rows - 1, self.stats), None, []
             if self.intrinsic is not None and learner.reward.bonus is not None:
@@ -208,7 +210,9 @@ class Trainer(LossModule):
     def _learn(self, windows: Windows, updates: int) -> tuple[dict[str, Tensor], Tensor]:
         """Each update's losses and gradient norms, and the exploiter's error on each window."""
         logs, errors = {}, {}
-        for name, batch in self.batches(windows).items():
+        sampler = self.explorer_sampler
+        explorers = None if sampler is None else self.replay.draw(updates, sampler)
+        for name, batch in self.batches(windows, explorers).items():
             key = LOSS_KEYS[name]
             results = self.learners[name].learn(batch, updates)
             logs[key], logs[f"grad_norm_{key}"], errors[name] = results
