@@ -20,7 +20,7 @@ demo: install
 	$(BIN)/benchmarl run algorithm=tmae task=grid/push_box
 
 test: install
-	$(BIN)/pytest --numprocesses 2
+	$(BIN)/pytest --numprocesses 2 --dist worksteal
 
 lint: install
 	$(BIN)/ruff check .

@@ -40,7 +40,7 @@ sweep dispersion_plus task=vmas/dispersion algorithm=qmix_plus $five
 sweep dispersion_eece task=vmas/dispersion algorithm=eece $three,103
 spread=(task=pettingzoo/simple_spread experiment.max_n_frames=160_000)
 sweep spread "${spread[@]}" algorithm=eece,qmix_plus $three
-sweep spread_bonus "${spread[@]}" algorithm=scout,tmae $check
+sweep spread_bonus "${spread[@]}" algorithm=scout,tmae seed=200
 sweep spread_stock "${spread[@]}" algorithm=qmix,vdn $one
 foraging=(task=lbf/8x8_2p_2f_coop experiment.max_n_frames=300_000)
 sweep foraging "${foraging[@]}" algorithm=scout,eece,qmix_plus $three
