@@ -39,7 +39,7 @@ def having(found, **values):
 def test_every_cell_has_three_or_five_unseen_seeds_and_the_quick_study_is_a_part():
     cells = Counter(str(job | {"seed": 0}) for job in planned())
     assert set(cells.values()) == {3, 5}
-    assert {job["seed"] for job in planned()} == set(map(str, range(310, 315)))
+    assert {job["seed"] for job in planned()} == set(map(str, range(320, 325)))
     assert all(job in planned() for job in planned(study="quick"))
 
 
@@ -56,7 +56,7 @@ def test_the_benchmarks_names_exist_and_its_settings_compose():
 
 
 def test_a_slice_keeps_its_cells_settings():
-    chosen = planned("task=lle/level_5,smax/3m", "algorithm=mappo,tmae", "seed=312")
+    chosen = planned("task=lle/level_5,smax/3m", "algorithm=mappo,tmae", "seed=322")
     assert len(chosen) == 4 and all(job in planned() for job in chosen)
     twisted = planned("task.twist=drip", "algorithm=tmae")
     assert twisted == having(planned(), algorithm="tmae", **{"task.twist": "drip"})
@@ -86,12 +86,12 @@ def test_a_users_method_runs_once_in_slices_and_resume_starts_what_is_missing(cl
     Path("conf/algorithm/mine.yaml").write_text("defaults: [vdn_plus, _self_]\nname: mine")
     study = ["run", "-m", "+study=quick", "algorithm=mine", "task.twist=decoy", *SMALL]
     study += ["--config-dir", "conf"]
-    assert cli(*study, "seed=311")[0] == 0
-    before = files(runs()["mine", 311])
-    assert cli(*study)[0] == 0 and files(runs()["mine", 311]) == before
-    assert sorted(runs()) == [("mine", seed) for seed in (310, 311, 312)]
-    shutil.rmtree(runs()["mine", 312])
+    assert cli(*study, "seed=321")[0] == 0
+    before = files(runs()["mine", 321])
+    assert cli(*study)[0] == 0 and files(runs()["mine", 321]) == before
+    assert sorted(runs()) == [("mine", seed) for seed in (320, 321, 322)]
+    shutil.rmtree(runs()["mine", 322])
     assert "2 finished, 0 to continue, 1 to start" in cli("resume", "out")[1]
-    record = run_folder.read_record(runs()["mine", 312])
+    record = run_folder.read_record(runs()["mine", 322])
     assert record["experiment"]["task"]["config"]["twist"] == "decoy"
     assert "left out" not in cli("report", "out")[1]

@@ -18,7 +18,7 @@ hydra:
     sweeps:
       - task: grid/push_box,grid/pass,grid/secret_room,smax/3m
         algorithm: &all scout,tmae,eece,rnd,qmix_plus,qmix,vdn
-        seed: &five range(310,315)
+        seed: &five range(320,325)
       - task: grid/rooms
         task.twist: plain,toll,decoy,pit,tv
         algorithm: *all
@@ -37,7 +37,7 @@ hydra:
         seed: *five
       - task: smax/2s3z,smax/protoss_5_vs_5,vmas/dispersion,lbf/8x8_2p_2f_coop,lle/level_6
         algorithm: *all
-        seed: &three range(310,313)
+        seed: &three range(320,323)
       - task: lle/level_5
         experiment.max_n_frames: 500_000
         algorithm: *all

@@ -9,8 +9,8 @@ hydra:
     sweeps:
       - task: grid/push_box
         algorithm: scout,tmae,qmix_plus
-        seed: range(310,313)
+        seed: range(320,323)
       - task: grid/rooms
         task.twist: plain,decoy
         algorithm: scout,tmae,qmix_plus
-        seed: range(310,313)
+        seed: range(320,323)
