@@ -95,7 +95,7 @@ def episode():
     inputs, state = torch.cat([observation, last], -1), torch.zeros(1, 3, 1)
     reward, discount = torch.tensor([0.5, 0, 1]).view(1, 3, 1), torch.tensor([[0.9, 0.9, 0]])
     first, ones = torch.arange(4).view(1, 4) == 0, torch.ones(1, 3)
-    steps = action, reward, discount, ones.bool(), ones
+    steps = action, reward, discount, ones.bool(), ones, torch.tensor(torch.inf)
     return TDBatch((inputs,), (), first, state, state, None, None, *steps)
 
 

@@ -81,7 +81,9 @@ class GroupLearner:
         inputs = self.make_inputs(use_state=False)
         network = self.make_network(inputs, "algorithm.mixer", settings.mixer)
         self.intrinsic = self._intrinsic(network.agents)
-        reward = Reward(settings.return_scale)
+        # Returns bootstrap past a time limit, so the horizon may hold several episodes' scores.
+        scores = max(self.horizon / self.max_steps, 1) if settings.value_ceiling else None
+        reward = Reward(settings.return_scale, best_scores=scores)
         if settings.has_bonus and not settings.dual_policy:
             reward = self._shaped(reward)
         backup = self.make_backup(config.gamma, settings.n_steps, settings.final_n_steps)

@@ -76,6 +76,7 @@ class LearnerSettings:
     whole_episodes: bool
     sequence_steps: int
     target_speed: float
+    value_ceiling: bool
     agent_id: bool
     last_action: bool
     scale_pixels: bool

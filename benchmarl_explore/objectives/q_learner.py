@@ -1,5 +1,6 @@
 """One Q-learner: its networks, the reward that it learns from, and its run of updates."""
 
+import math
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
@@ -36,6 +37,7 @@ class Reward:
             lets small steps towards a prize count once the prize has been seen.
         bonus: the size of the standardised intrinsic reward, or None for none of it.
         bonus_unit: the weight that a size of one stands for.
+        best_scores: how many times the best score a state can be worth. None sets no ceiling.
     """
 
     scale: float
@@ -43,6 +45,7 @@ class Reward:
     gains: float = 0.0
     bonus: Scheduled | None = None
     bonus_unit: float = 1.0
+    best_scores: float | None = None
 
     def __call__(self, task: Tensor, bonus: Tensor | None, stats: TrainingStats) -> Tensor:
         """``[*, 1 or agents]`` from the task's reward ``[*]`` and a bonus of that shape."""
@@ -54,6 +57,19 @@ class Reward:
             gains = self.scale * share.clamp(min=0).sqrt()
             reward = reward.lerp(gains, self.gains * stats.unlearnt)
         return reward
+
+    def ceiling(self, bonus: Tensor | None, stats: TrainingStats) -> Tensor | float:
+        """The most that a state can be worth, to judge by the episodes so far and by ``bonus``.
+
+        A value that bootstraps from itself can otherwise grow until the team prefers it to the
+        prize. The ceiling rises with the best score, so it does not hold back a better policy.
+        """
+        if self.best_scores is None:
+            return math.inf
+        most = self.scale * max(self.best_scores * stats.best_score / stats.reward_unit, 1)
+        if self.bonus is None or bonus is None:
+            return most
+        return most + self.bonus(stats) * self.bonus_unit * stats.horizon * bonus.max().clamp(min=0)
 
 
 @dataclass(frozen=True)
@@ -137,7 +153,11 @@ class QLearner(nn.Module):
 
     @torch.no_grad()
     def batch(
-        self, windows: Windows, reward: Tensor, penalty_inputs: Sequence[Tensor | None] = ()
+        self,
+        windows: Windows,
+        reward: Tensor,
+        ceiling: Tensor | float,
+        penalty_inputs: Sequence[Tensor | None] = (),
     ) -> TDBatch:
         """Prepare ``windows`` for a ``reward`` of ``[windows, steps, 1 or agents]``."""
         layout, gamma, index = self.inputs.layout, self.backup.gamma, windows.rows.index
@@ -166,6 +186,7 @@ class QLearner(nn.Module):
             discount,
             valid,
             valid * windows.weight.unsqueeze(1),
+            reward.new_ones(len(reward), 1, 1) * ceiling,
             tuple(None if x is None else x[:, : valid.shape[1]] for x in penalty_inputs),
         )
 

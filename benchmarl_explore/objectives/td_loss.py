@@ -37,6 +37,8 @@ class TDBatch(NamedTuple):
     valid: Tensor
     weight: Tensor
     """Each step's importance. It is zero where the step is not valid."""
+    ceiling: Tensor
+    """The most that a return may take for the value that it bootstraps from, ``[windows, 1, 1]``."""
     penalty_inputs: tuple[Tensor | None, ...] = ()
 
 
@@ -82,7 +84,7 @@ def td_targets(
     """
     values = target.next_values(batch)
     best = actions.greedy(values if chooser is None else chooser, batch.next_mask)
-    next_value = target.mix(values, best, batch.next_mask, batch.next_state)
+    next_value = target.mix(values, best, batch.next_mask, batch.next_state).minimum(batch.ceiling)
     reward, outputs = batch.reward, next_value.shape[-1]
     if outputs == 1:
         reward = reward.mean(-1, keepdim=True)

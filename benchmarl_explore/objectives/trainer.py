@@ -205,7 +205,9 @@ class Trainer(LossModule):
                         given = given * learner.reward.scale / self.stats.reward_unit
                     extras.append(None if given is None else given.unflatten(0, (count, steps)))
             task = windows.rows.at(windows.rows.index[:, :steps])["reward"]
-            batch = learner.batch(windows, learner.reward(task, bonus, self.stats), extras)
+            reward = learner.reward(task, bonus, self.stats)
+            ceiling = learner.reward.ceiling(bonus, self.stats)
+            batch = learner.batch(windows, reward, ceiling, extras)
             if learner.explored_weight is not None:
                 explored = windows.rows["explored"][:, : batch.weight.shape[1]]
                 lowered = batch.weight * learner.explored_weight(self.stats)
