@@ -45,7 +45,7 @@ NETWORK_KEYS = [
     (r"mixer\.", "mixer."),
 ]
 STANDARDIZERS = {"observation": "exploiter.agents.inputs.observation.", "state": "exploiter.state."}
-LATER_SETTINGS = {"patience": None, "value_ceiling": False}
+LATER_SETTINGS = {"patience": None, "value_ceiling": False, "final_lr": 1.0}
 LEARNER_MARKS = {"dual_policy", "shaping", "explorer"}
 OPTIMIZERS = {"exploiter": "loss", "explorer": "loss_explorer"}
 

@@ -142,12 +142,12 @@ def test_every_class_of_format_1_has_a_stable_name_and_unpickles():
 
 
 def test_a_stored_run_without_the_later_settings_goes_on_as_it_was():
-    old = train(algorithm_config("scout", patience=None, value_ceiling=False), max_n_frames=40)
+    old = train(algorithm_config("scout", **migration.LATER_SETTINGS), max_n_frames=40)
     path = old.folder_name / run_folder.RECORD
-    text, removed = re.subn(r".*\b(patience|value_ceiling)\b.*\n", "", path.read_text())
+    text, removed = re.subn(r".*\b(patience|value_ceiling|final_lr)\b.*\n", "", path.read_text())
     path.write_text(text)
     opened = open_run(old.folder_name)
-    assert removed == 2 and opened.algorithm_config == old.algorithm_config
+    assert removed == 3 and opened.algorithm_config == old.algorithm_config
     assert weights(opened).equal(weights(old))
 
 

@@ -250,6 +250,22 @@ def test_the_explorer_goes_for_gains_until_the_exploiter_collects_them():
         assert sampler.current_share(stats) == share
 
 
+def test_the_exploiters_steps_shrink_to_a_tenth_as_it_learns_the_best_episode():
+    moved = []
+    for score in (0.0, 50.0, 100.0):
+        trainer = train("scout").losses["agents"]
+        trainer.stats.largest_return = trainer.stats.best_score = 100.0
+        batches = trainer.batches(trainer.replay.draw())
+        trainer.stats.exploiter_scores = torch.tensor([score])
+        for name, learner in trainer.learners.items():
+            before = learner.state.online.clone()
+            learner.learn(batches[name], trainer.stats)
+            moved.append((learner.state.online - before).norm())
+    steps = torch.stack(moved).view(3, 2)
+    expected = torch.tensor([[1, 1], [0.55, 1], [0.1, 1]])
+    torch.testing.assert_close(steps / steps[0], expected, atol=1e-3, rtol=0)
+
+
 def test_half_of_the_episodes_stay_the_explorers_once_success_is_reliable():
     settings = {"max_n_frames": 4000, "lr": 0.005, "evaluation_interval": 4000}
     folder = train("scout", toy("Split"), **settings).folder_name
@@ -306,6 +322,7 @@ def test_it_opens_a_noisy_lock_that_the_plain_learner_never_does():
     [
         ({"wander": {"chance": 2.0, "longest": 5}}, "algorithm.wander.chance"),
         ({"target_speed": 0}, "target_speed"),
+        ({"final_lr": 0}, "final_lr"),
     ],
 )
 def test_bad_settings_are_named(changes, message):

@@ -77,6 +77,7 @@ class LearnerSettings:
     sequence_steps: int
     target_speed: float
     value_ceiling: bool
+    final_lr: float
     agent_id: bool
     last_action: bool
     scale_pixels: bool
@@ -116,10 +117,10 @@ class LearnerSettings:
         require(named, "algorithm.name", self.name, "letters, digits and underscores")
         sizes = ["mixing_embed_dim", "hypernet_dim", "success_memory"]
         sizes += _set(self, "final_n_steps", "max_state_features", "patience", "model_batch_size")
-        rates = ("return_scale", "model_update_ratio", "target_speed")
+        rates = ("return_scale", "model_update_ratio", "target_speed", "final_lr")
         require_positive(self, "algorithm", *sizes, *rates, "n_steps", "sequence_steps")
         require(self.action_bins > 1, "algorithm.action_bins", self.action_bins, "at least 2")
-        require_share(self, "algorithm", "td_lambda", "success_fraction", "gain_weight")
+        require_share(self, "algorithm", "td_lambda", "success_fraction", "gain_weight", "final_lr")
         require_not_negative(self, "algorithm", "rescore_ratio")
         require_positive(self.shaping, "algorithm.shaping", "half_life")
         require_not_negative(self.shaping, "algorithm.shaping", "scale", "final_scale")

@@ -104,6 +104,7 @@ class QLearner(nn.Module):
         compiled: whether the update runs as compiled code.
         sampler: draws windows of its own. None gives it the replay's.
         explored_weight: of the explorer's steps in its loss. None is one.
+        lr_share: of the optimiser's learning rate.
     """
 
     inputs: AgentInputs
@@ -129,6 +130,7 @@ class QLearner(nn.Module):
         self.compiled = False
         self.sampler: Sampler | None = None
         self.explored_weight: Scheduled | None = None
+        self.lr_share = Scheduled(1.0)
         parameters = [weight for weight in update.network.parameters() if weight.requires_grad]
         online = nn.utils.parameters_to_vector(parameters).detach()
         nn.utils.vector_to_parameters(online, parameters)
@@ -216,7 +218,9 @@ class QLearner(nn.Module):
         return self._functions[key]
 
     @torch.no_grad()
-    def learn(self, batch: TDBatch, updates: int = 1) -> tuple[Tensor, Tensor, Tensor]:
+    def learn(
+        self, batch: TDBatch, stats: TrainingStats, updates: int = 1
+    ) -> tuple[Tensor, Tensor, Tensor]:
         """Cut ``batch`` into so many, and make an update on each.
 
         Returns:
@@ -224,7 +228,7 @@ class QLearner(nn.Module):
         """
         function, tensors = self.flat_update(batch)
         device = self.state.online.device
-        rates = self.update.optimizer.rates(self.updates, updates).to(device)
+        rates = self.update.optimizer.rates(self.updates, updates, self.lr_share(stats)).to(device)
         batches = list(zip(rates, *(tensor.chunk(updates) for tensor in tensors), strict=True))
         state, results = list(self.state), []
         # A CUDA graph is captured on the current device, and not on its tensors'.

@@ -222,7 +222,7 @@ class Trainer(LossModule):
         own = {name: self.replay.draw(updates, sampler) for name, sampler in samplers.items()}
         for name, batch in self.batches(windows, **own).items():
             key = LOSS_KEYS[name]
-            results = self.learners[name].learn(batch, updates)
+            results = self.learners[name].learn(batch, self.stats, updates)
             logs[key], logs[f"grad_norm_{key}"], errors[name] = results
         return logs, errors["exploiter"]
 

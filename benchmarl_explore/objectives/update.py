@@ -66,16 +66,17 @@ class Optimizer:
         largest = online.new_zeros(len(online) * self.amsgrad)
         return LearnerState(online, online.clone(), mean, square, largest)
 
-    def rates(self, made: int, updates: int) -> Tensor:
+    def rates(self, made: int, updates: int, lr_share: float = 1.0) -> Tensor:
         """What differs between the next ``updates`` updates, after ``made`` others.
 
-        Each row is the learning rate, Adam's two bias corrections, and the target's step. As an
-        input, none of them calls for another compilation.
+        Each row is ``lr_share`` of the learning rate, Adam's two bias corrections, and the target's
+        step. As an input, none of them calls for another compilation.
         """
         count = torch.arange(made + 1, made + updates + 1, dtype=torch.float64)
         first, second = (1 / (1 - beta**count) for beta in self.betas)
         tau = self.tau * (count % self.interval == 0).double()
-        return torch.stack([torch.full_like(tau, self.lr), first, second.sqrt(), tau], 1).float()
+        lr = torch.full_like(tau, self.lr * lr_share)
+        return torch.stack([lr, first, second.sqrt(), tau], 1).float()
 
     def step(
         self, state: LearnerState, gradient: Tensor, rates: Tensor

@@ -16,6 +16,7 @@ td_lambda: 0.6 # Used instead by recurrent agents, which train on whole episodes
 whole_episodes: false # Train agents without memory that way too.
 sequence_steps: 16 # The shortest training sequence. It doubles until any episode fits.
 target_speed: 1.0 # Target networks follow so many times faster than the experiment says.
+final_lr: 1.0 # The learning rate falls to this share of the experiment's as success becomes usual.
 value_ceiling: true # Bootstrap from no more than the best episode so far could be worth.
 return_scale: 10.0 # Rewards are rescaled so that the largest return seen has this size.
 compile: null # Compile the update. null does where that repays its time; it needs a C++ compiler.
