@@ -38,7 +38,7 @@ class TDBatch(NamedTuple):
     weight: Tensor
     """Each step's importance. It is zero where the step is not valid."""
     ceiling: Tensor
-    """The most that a return may take for the value that it bootstraps from, ``[windows, 1, 1]``."""
+    """The highest value that a return may bootstrap from, ``[windows, 1, 1]``."""
     penalty_inputs: tuple[Tensor | None, ...] = ()
 
 
