@@ -53,5 +53,5 @@ class ActorCriticUpdate(Update):
         actor, critic = actor_critic_losses(
             logits, baseline, batch.action, score, self.entropy_weight
         )
-        error = (critic.detach().sqrt().mean(-1) * batch.valid).sum(1) / batch.valid.sum(1)
-        return ((actor + critic).mean(-1) * batch.weight).sum() / batch.valid.sum(), error
+        errors = batch.window_means(critic.detach().sqrt().mean(-1))
+        return batch.weighted_mean((actor + critic).mean(-1)), errors

@@ -49,7 +49,7 @@ class PredictingUpdate(Update):
         loss, errors = super().loss(online, target, batch)
         error = self.value_error(online, target, batch.next_inputs or batch.inputs, batch.first)
         error = error[:, -batch.weight.shape[1] :].mean(-1)
-        return loss + (error * batch.weight).sum() / batch.valid.sum(), errors
+        return loss + batch.weighted_mean(error), errors
 
 
 class ExtrinsicLearner(QLearner):

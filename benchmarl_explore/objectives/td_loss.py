@@ -41,6 +41,14 @@ class TDBatch(NamedTuple):
     """The highest value that a return may bootstrap from, ``[windows, 1, 1]``."""
     penalty_inputs: tuple[Tensor | None, ...] = ()
 
+    def weighted_mean(self, losses: Tensor) -> Tensor:
+        """One loss from ``[windows, steps]``."""
+        return (losses * self.weight).sum() / self.valid.sum()
+
+    def window_means(self, errors: Tensor) -> Tensor:
+        """``[windows]`` from the valid steps of ``[windows, steps]``."""
+        return (errors * self.valid).sum(1) / self.valid.sum(1)
+
 
 class TeamNetwork(nn.Module):
     """The agents and their mixer: all that one learner trains."""
@@ -111,5 +119,4 @@ def td_loss(
     for penalty, inputs in zip(penalties, batch.penalty_inputs, strict=True):
         term = penalty(flat, None if inputs is None else inputs.flatten(0, 1))
         losses = losses + term.view(losses.shape)
-    error = (errors.detach().abs().mean(-1) * batch.valid).sum(1) / batch.valid.sum(1)
-    return (losses * batch.weight).sum() / batch.valid.sum(), error
+    return batch.weighted_mean(losses), batch.window_means(errors.detach().abs().mean(-1))
