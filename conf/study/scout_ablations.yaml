@@ -17,24 +17,19 @@ hydra:
     sweeps:
       - algorithm.name: scout_no_pairs
         algorithm.bonuses.novelty.paired: 0
-        task: grid/rooms
-        task.twist: toll
+        task: grid/secret_room
       - algorithm.name: scout_no_wander
         algorithm.wander.chance: 0
-        task: grid/rooms
-        task.twist: toll
+        task: grid/secret_room
       - algorithm.name: scout_no_frontier
         algorithm.frontier.share: 0
-        task: grid/rooms
-        task.twist: toll
+        task: grid/secret_room
       - algorithm.name: scout_no_fast_targets
         algorithm.target_speed: 1
-        task: grid/rooms
-        task.twist: toll
+        task: grid/secret_room
       - algorithm.name: scout_no_short_returns
         algorithm.final_n_steps: 5
-        task: grid/rooms
-        task.twist: toll
+        task: grid/secret_room
       - algorithm.name: scout_no_floor
         algorithm.explorer.beta_min: 0.05
         task: grid/rooms
