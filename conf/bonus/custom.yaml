@@ -9,8 +9,8 @@ weighting: null # How its columns are summed, as algorithm.weighting. null weigh
 shaping:
   scale: 1.0
   final_scale: 0.015
-  schedule: rewarded_episodes
-  half_life: 10
+  schedule: discoveries
+  half_life: 25
 model_update_ratio: 0.25
 model_batch_size: 128
 rescore_ratio: 1.0

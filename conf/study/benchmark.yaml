@@ -67,7 +67,7 @@ hydra:
       - task: grid/rooms_continuous
         task.twist: plain
         algorithm: mappo
-        bonus: none,tmae
+        bonus: none,tmae,counts
         seed: *three
       - task: vmas_sparse/navigation,grid/push_box,grid/pass,grid/secret_room,smax/3m
         algorithm: mappo
