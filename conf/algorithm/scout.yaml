@@ -39,6 +39,5 @@ frontier:
 
 gain_weight: 0.85
 patience: 100
-final_n_steps: 2
 final_lr: 0.1
 target_speed: 5.0

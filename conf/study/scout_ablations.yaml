@@ -27,9 +27,6 @@ hydra:
       - algorithm.name: scout_no_fast_targets
         algorithm.target_speed: 1
         task: grid/secret_room
-      - algorithm.name: scout_no_short_returns
-        algorithm.final_n_steps: 5
-        task: grid/secret_room
       - algorithm.name: scout_no_floor
         algorithm.explorer.beta_min: 0.05
         task: grid/rooms
