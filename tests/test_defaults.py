@@ -101,13 +101,13 @@ def test_eece_without_an_explorer_adds_half_the_bonus_as_in_the_paper(task, best
 
 
 def test_scout_without_an_explorer_goes_on_once_the_task_pays():
-    config = algorithm_config("scout", dual_policy=False)
+    config = algorithm_config("scout", dual_policy=False, final_n_steps=2)
     experiment = train(config, toy("Match"), max_n_frames=800, gamma=0.9)
     assert logged(experiment, "n_steps")[-1] < 5 and logged(experiment, "bonus_scale")[-1] < 0.07
 
 
 def test_the_explorers_returns_can_be_longer_than_the_exploiters():
-    config = algorithm_config("scout", final_n_steps=None)
+    config = algorithm_config("scout")
     config.explorer.n_steps = 8
     trainer = train(config, toy("Forever", 20), max_n_frames=80, gamma=0.99).losses["agents"]
     batches = trainer.batches(trainer.replay.draw(4))
