@@ -63,13 +63,17 @@ class Discoveries:
     """Falls evenly over the run, and halves with every ``half_life`` episodes of a rare gain.
 
     A reward that has always been common, as a decoy is, does not hasten it.
+
+    Args:
+        fade: the share of the run, at its end, that the even fall takes.
     """
 
     half_life: int = 2
+    fade: float = 1.0
 
     def __call__(self, stats: TrainingStats) -> float:
         """See :data:`Schedule`."""
-        return whole_run(stats) * 0.5 ** (stats.discoveries / self.half_life)
+        return min(whole_run(stats) / self.fade, 1) * 0.5 ** (stats.discoveries / self.half_life)
 
 
 @dataclass(frozen=True)

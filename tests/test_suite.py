@@ -39,7 +39,7 @@ def having(found, **values):
 def test_every_cell_has_three_or_five_unseen_seeds_and_the_quick_study_is_a_part():
     cells = Counter(str(job | {"seed": 0}) for job in planned())
     assert set(cells.values()) == {3, 5}
-    assert {job["seed"] for job in planned()} == set(map(str, range(320, 325)))
+    assert {job["seed"] for job in planned()} == set(map(str, range(320, 326)))
     assert all(job in planned() for job in planned(study="quick"))
 
 

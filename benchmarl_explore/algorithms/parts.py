@@ -78,6 +78,7 @@ def build_schedule(setting: str, choice: Any, frames: int, half_life: int) -> sc
         "run": lambda: schedules.whole_run,
         "rewarded_episodes": partial(schedules.RewardedEpisodes, half_life),
         "discoveries": partial(schedules.Discoveries, half_life),
+        "discoveries_late": partial(schedules.Discoveries, half_life, fade=0.25),
         "shortfall": schedules.Shortfall,
     }
     return build(setting, choice, Callable, shipped=shipped)

@@ -169,7 +169,7 @@ class LearnerSettings:
                 "explorer.anneal_frames",
             ),
             "algorithm.shaping.schedule=rewarded_episodes or discoveries": (
-                self.shaping.schedule in ("rewarded_episodes", "discoveries"),
+                self.shaping.schedule in ("rewarded_episodes", "discoveries", "discoveries_late"),
                 "shaping.half_life",
             ),
             "an algorithm.shaping.schedule other than constant": (

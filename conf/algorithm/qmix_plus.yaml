@@ -53,7 +53,8 @@ dual_policy: false
 shaping:
   scale: 0.3
   final_scale: 0.015
-  schedule: rewarded_episodes # Part: or discoveries, linear, run (linear to the end), shortfall or constant.
+  # Part: or discoveries, discoveries_late, linear, run (linear to the end), shortfall or constant.
+  schedule: rewarded_episodes
   half_life: 10 # Episodes of positive return that halve the distance to final_scale.
 
 explorer:

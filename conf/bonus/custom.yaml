@@ -9,7 +9,7 @@ weighting: null # How its columns are summed, as algorithm.weighting. null weigh
 shaping:
   scale: 1.0
   final_scale: 0.015
-  schedule: discoveries
+  schedule: discoveries_late
   half_life: 25
 model_update_ratio: 0.25
 model_batch_size: 128
