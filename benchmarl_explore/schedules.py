@@ -85,6 +85,14 @@ class Shortfall:
         return stats.shortfall
 
 
+def shortfall_in_range(stats: TrainingStats) -> float:
+    """The shortfall, leaving out what even the worst recent episode scored."""
+    if not stats.best_score or not len(stats.recent_scores):
+        return 1.0
+    at_stake = 1 - max(float(stats.recent_scores.min()), 0) / stats.best_score
+    return min(stats.shortfall / at_stake, 1) if at_stake > 0 else 1.0
+
+
 def missed_gains(stats: TrainingStats) -> float:
     """The shortfall, as far as an explorer is after the reward that would close it."""
     return stats.shortfall * stats.unlearnt

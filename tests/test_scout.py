@@ -252,17 +252,18 @@ def test_the_explorer_goes_for_gains_until_the_exploiter_collects_them():
 
 def test_the_exploiters_steps_shrink_to_a_tenth_as_it_learns_the_best_episode():
     moved = []
-    for score in (0.0, 50.0, 100.0):
+    for score, worst in ((0.0, 0.0), (50.0, -3.0), (100.0, 0.0), (99.0, 98.0), (100.0, 100.0)):
         trainer = train("scout").losses["agents"]
         trainer.stats.largest_return = trainer.stats.best_score = 100.0
         batches = trainer.batches(trainer.replay.draw())
         trainer.stats.exploiter_scores = torch.tensor([score])
+        trainer.stats.recent_scores = torch.tensor([worst, 100])
         for name, learner in trainer.learners.items():
             before = learner.state.online.clone()
             learner.learn(batches[name], trainer.stats)
             moved.append((learner.state.online - before).norm())
-    steps = torch.stack(moved).view(3, 2)
-    expected = torch.tensor([[1, 1], [0.55, 1], [0.1, 1]])
+    steps = torch.stack(moved).view(5, 2)
+    expected = torch.tensor([[1, 1], [0.55, 1], [0.1, 1], [0.55, 1], [1, 1]])
     torch.testing.assert_close(steps / steps[0], expected, atol=1e-3, rtol=0)
 
 

@@ -311,6 +311,8 @@ def test_our_learners_take_continuous_actions_from_the_command_line(cli, given):
 
 def test_under_costs_alone_the_bonus_holds_for_three_quarters_of_the_run_and_then_goes():
     config = with_bonus(algorithm_config("ippo"), "rnd")
-    folder = train(config, toy("Costs"), max_n_frames=320, evaluation=False).folder_name
+    folder = train(
+        config, toy("Costs", kind="toll"), max_n_frames=320, evaluation=False
+    ).folder_name
     sizes = [size for _, size in scalars(folder)["train_agents_bonus_scale"]]
     assert sizes == pytest.approx([1] * 6 + [0.5075, 0.015])

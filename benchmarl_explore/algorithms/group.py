@@ -90,7 +90,8 @@ class GroupLearner:
         learners = {
             "exploiter": self.make_learner(inputs, network, reward, backup, settings.td_lambda)
         }
-        learners["exploiter"].lr_share = Scheduled(1, settings.final_lr, schedules.Shortfall())
+        lr_share = Scheduled(1, settings.final_lr, schedules.shortfall_in_range)
+        learners["exploiter"].lr_share = lr_share
         epsilon, explorer = (config.exploration_eps_init, config.exploration_eps_end), None
         self.beta: Scheduled | None = None
         if settings.has_explorer:
