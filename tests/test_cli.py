@@ -184,7 +184,10 @@ def test_the_papers_settings_and_the_users_model_apply():
     assert parse_changes(["experiment.max_n_frames=1_000"]) == {"max_n_frames": 1000}
 
 
-@pytest.mark.parametrize("file", sorted(yaml_files.CONF.glob("study/*_*")), ids=lambda p: p.stem)
+PAPERS = [p for name in ("eece", "tmae") for p in sorted(yaml_files.CONF.glob(f"study/{name}_*"))]
+
+
+@pytest.mark.parametrize("file", PAPERS, ids=lambda p: p.stem)
 def test_every_job_of_a_papers_study_composes(file):
     params = OmegaConf.load(file).hydra.sweeper.params
     tasks, algorithms = params.task.split(","), params.algorithm.split(",")

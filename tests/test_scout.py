@@ -276,7 +276,8 @@ def test_half_of_the_episodes_stay_the_explorers_once_success_is_reliable():
 
 @pytest.mark.parametrize(("gamma", "final"), [(0.9, 2), (0.98, 3), (0.99, 5)])
 def test_returns_shorten_once_the_task_is_learnt_as_far_as_gamma_allows(gamma, final):
-    trainer, step = train("scout", gamma=gamma).losses["agents"], torch.zeros(4, 500).long()
+    config = algorithm_config("scout", final_n_steps=2)
+    trainer, step = train(config, gamma=gamma).losses["agents"], torch.zeros(4, 500).long()
     lengths = []
     for reward in (-torch.rand(4, 500), torch.ones(4, 500)):
         trainer.stats.update(reward, step, step == 0)

@@ -55,6 +55,14 @@ def test_the_benchmarks_names_exist_and_its_settings_compose():
         assert_all_used(jobs.arguments(cfg, job["task"]))
 
 
+def test_scouts_ablations_have_three_checking_seeds_and_compose():
+    found = planned(study="scout_ablations")
+    assert set(Counter(job["algorithm.name"] for job in found).values()) == {3}
+    for job in having(found, seed="200"):
+        cfg = composed("+study=scout_ablations", *map("=".join, job.items()))
+        assert_all_used(jobs.arguments(cfg, job["task"]))
+
+
 def test_a_slice_keeps_its_cells_settings():
     chosen = planned("task=lle/level_5,smax/3m", "algorithm=mappo,tmae", "seed=322")
     assert len(chosen) == 4 and all(job in planned() for job in chosen)
@@ -68,7 +76,7 @@ def test_another_algorithm_or_seed_runs_on_every_task():
     ours = having(planned(), algorithm="scout")
     assert {job["task"] for job in ours} == {job["task"] for job in planned()}
     assert planned("algorithm=vdn_plus") == [job | {"algorithm": "vdn_plus"} for job in ours]
-    assert planned("seed=7") == [job | {"seed": "7"} for job in having(planned(), seed="310")]
+    assert planned("seed=7") == [job | {"seed": "7"} for job in having(planned(), seed="320")]
     stock = planned("algorithm=masac", "bonus=rnd", "experiment.lr=1,2")
     assert len(stock) == 2 * len(ours) == len(having(stock, algorithm="masac", bonus="rnd"))
     assert not any("algorithm.continuous_actions" in job for job in stock)

@@ -120,7 +120,7 @@ def test_the_learner_gets_the_bonus_in_units_of_the_return_and_the_logs_do_not(a
     run = train(wrapped(algorithm, Actions), toy("Forever"), callbacks=[samples])
     ((group, part),) = rewards_of(run).items()
     standardised = part.intrinsic.terms[0].moments(samples.batch[group, "action"].float())
-    size = 0.015 + 0.985 * 0.5 ** (12 / 10)  # Twelve episodes have paid 10 each.
+    size = 0.015  # The run is over. Each of its episodes has paid 10.
     expected = 1 + size * 10 * (1 - run.config.gamma) * standardised
     after = samples.batch["next"]
     torch.testing.assert_close(after[group, "reward"].squeeze(-1), expected)
@@ -135,7 +135,10 @@ def test_the_learner_gets_the_bonus_in_units_of_the_return_and_the_logs_do_not(a
 
 def test_advantages_are_computed_from_the_bonus():
     stock = algorithm_config("mappo", lmbda=0.0)
-    configs = stock, with_bonus(stock, {"_target_": f"{__name__}.Actions"})
+    configs = (
+        stock,
+        with_bonus(stock, {"_target_": f"{__name__}.Actions"}, shaping={"final_scale": 1}),
+    )
     runs = [train(config, toy("Forever"), max_n_frames=40) for config in configs]
     (group,) = runs[0].group_map
     plain, shaped = (run.replay_buffers[group].storage[:] for run in runs)

@@ -191,7 +191,7 @@ class LearnerSettings:
             ),
             "a model without memory and algorithm.whole_episodes=false": (
                 not sequences,
-                "n_steps final_n_steps",
+                "n_steps",  # Stored runs of scout hold final_n_steps under any model.
             ),
         }
         unmet = [(needs, names) for needs, (met, names) in conditions.items() if not met]
