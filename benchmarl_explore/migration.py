@@ -46,6 +46,7 @@ NETWORK_KEYS = [
 ]
 STANDARDIZERS = {"observation": "exploiter.agents.inputs.observation.", "state": "exploiter.state."}
 LATER_SETTINGS = {"patience": None, "value_ceiling": False, "final_lr": 1.0}
+EARLIER_DEFAULTS = {"scout": {"final_n_steps": 2}}  # Stored runs hold them, with or without effect.
 LEARNER_MARKS = {"dual_policy", "shaping", "explorer"}
 OPTIMIZERS = {"exploiter": "loss", "explorer": "loss_explorer"}
 

@@ -267,6 +267,13 @@ def test_the_exploiters_steps_shrink_to_a_tenth_as_it_learns_the_best_episode():
     torch.testing.assert_close(steps / steps[0], expected, atol=1e-3, rtol=0)
 
 
+def test_shorter_returns_are_refused_under_memory_unless_they_are_a_stored_default():
+    algorithm_config("scout", final_n_steps=2).refuse_unused(True)
+    for steps, given in ((2, {"final_n_steps": 2}), (3, None)):
+        with pytest.raises(UserError, match="final_n_steps"):
+            algorithm_config("scout", final_n_steps=steps).refuse_unused(True, given)
+
+
 def test_half_of_the_episodes_stay_the_explorers_once_success_is_reliable():
     settings = {"max_n_frames": 4000, "lr": 0.005, "evaluation_interval": 4000}
     folder = train("scout", toy("Split"), **settings).folder_name

@@ -39,7 +39,8 @@ QUICK["counts"] = QUICK["tmae"]
 
 def wrapped(algorithm, bonus, **changes):
     if isinstance(bonus, type):
-        return with_bonus(algorithm_config(algorithm), {"_target_": f"{__name__}.{bonus.__name__}"})
+        part = {"_target_": f"{__name__}.{bonus.__name__}"}
+        return with_bonus(algorithm_config(algorithm), part, **changes)
     return with_bonus(algorithm_config(algorithm), bonus, **QUICK.get(bonus, {}) | changes)
 
 
@@ -117,10 +118,11 @@ def test_a_bonus_changes_what_is_learnt_and_a_weight_of_zero_does_not(
 @pytest.mark.parametrize("algorithm", ["mappo", "iql", "vdn"])
 def test_the_learner_gets_the_bonus_in_units_of_the_return_and_the_logs_do_not(algorithm):
     samples = Samples()
-    run = train(wrapped(algorithm, Actions), toy("Forever"), callbacks=[samples])
+    config = wrapped(algorithm, Actions, shaping={"schedule": "rewarded_episodes", "half_life": 10})
+    run = train(config, toy("Forever"), callbacks=[samples])
     ((group, part),) = rewards_of(run).items()
     standardised = part.intrinsic.terms[0].moments(samples.batch[group, "action"].float())
-    size = 0.015  # The run is over. Each of its episodes has paid 10.
+    size = 0.015 + 0.985 * 0.5 ** (12 / 10)  # Twelve episodes have paid 10 each.
     expected = 1 + size * 10 * (1 - run.config.gamma) * standardised
     after = samples.batch["next"]
     torch.testing.assert_close(after[group, "reward"].squeeze(-1), expected)

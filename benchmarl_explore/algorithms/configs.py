@@ -65,6 +65,7 @@ class QmixPlusConfig(LearnerSettings, AlgorithmConfig):
         names = ["qmix_plus", self.default_name, *[self.name] * variant.is_file()]
         files = [yaml_files.read(variant.with_stem(name), "algorithm") for name in names]
         defaults = [_leaves(OmegaConf.to_container(file)) for file in files]
+        defaults.append(migration.EARLIER_DEFAULTS.get(self.default_name, {}))
         unused, named = self.unused(recurrent), _leaves(dict(given or {}))
         for name, value in _leaves(asdict(self)).items():
             needs = unused.get(name) or unused.get(name.split(".")[0])

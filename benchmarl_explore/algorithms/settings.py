@@ -168,7 +168,7 @@ class LearnerSettings:
                 explorer.schedule == "linear",
                 "explorer.anneal_frames",
             ),
-            "algorithm.shaping.schedule=rewarded_episodes or discoveries": (
+            "algorithm.shaping.schedule=rewarded_episodes, discoveries or discoveries_late": (
                 self.shaping.schedule in ("rewarded_episodes", "discoveries", "discoveries_late"),
                 "shaping.half_life",
             ),
@@ -191,7 +191,7 @@ class LearnerSettings:
             ),
             "a model without memory and algorithm.whole_episodes=false": (
                 not sequences,
-                "n_steps",  # Stored runs of scout hold final_n_steps under any model.
+                "n_steps final_n_steps",
             ),
         }
         unmet = [(needs, names) for needs, (met, names) in conditions.items() if not met]
