@@ -58,10 +58,13 @@ def test_one_success_stays_in_use_after_the_rest_is_overwritten():
     assert (origin[:, 1] > 20).sum() >= 150
 
 
-@pytest.mark.parametrize(("steps", "share"), [(1, 18 / 29), (None, 9 / 14)])
-def test_the_reserve_is_drawn_by_the_square_of_each_episodes_gain(steps, share):
+@pytest.mark.parametrize(
+    ("steps", "usual", "share"),
+    [(1, -1.0, 2 / 13), (None, 0.0, 1 / 6), (1, 1.0, 1), (None, 3.0, 1)],
+)
+def test_the_reserve_is_drawn_evenly_from_its_unusual_episodes_or_its_best(steps, usual, share):
     replay, step = make(frames=48_000, steps=steps, success_fraction=1.0), torch.arange(2)
-    step = step.expand(3, 2)
+    step, replay.stats.recent_scores = step.expand(3, 2), torch.tensor([usual])
     # The last of these episodes wraps round the reserve's 20 rows, over the first one's first step.
     for gains in ([1.0, 1, 1], [1.0, 1, 1], [0.0, 0, 3]):
         reward, done = torch.tensor([[-1.0, gain] for gain in gains]), step == 1

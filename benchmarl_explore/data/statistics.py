@@ -101,9 +101,15 @@ class TrainingStats:
         moved = (levels > PROGRESS * self.milestones) | (levels < SETBACK * self.milestones)
         if moved.any():
             self.milestones, self.repeats = levels.where(moved, self.milestones), 0
-        rare = score > self.recent_scores.quantile(RARE, interpolation="lower")
+        rare = score > self.usual_score
         self.discoveries += int((done & rare & (score > 0)).sum())
         return (done & (rare | ((score >= self.best_score) & (score > 0)))).to(device)
+
+    @property
+    def usual_score(self) -> float:
+        """The score that 90% of the recent episodes do not beat. Zero before any has ended."""
+        scores = self.recent_scores
+        return float(scores.quantile(RARE, interpolation="lower")) if len(scores) else 0.0
 
     @property
     def progress(self) -> float:

@@ -13,6 +13,7 @@ from benchmarl_explore.replay.samplers import Pool, Sampler
 from benchmarl_explore.replay.storage import Storage, StoredRows
 
 SHORTEST_SEQUENCE = 16
+ROUNDING = 1e-4  # The statistics sum an episode in single precision.
 
 
 @dataclass(frozen=True)
@@ -182,9 +183,10 @@ class Replay:
         self._reserved = Pool(storage, reserved, whole, self._reserve_chances(reserved))
 
     def _reserve_chances(self, starts: Tensor) -> Tensor | None:
-        """For each reserved start, the square of its episode's positive rewards, if it has any.
+        """Whether each reserved start may be drawn, once any has positive rewards in its episode.
 
-        One success then weighs as much as a hundred episodes that found a tenth of it.
+        They must be the largest there, or still be unusual, which a decoy's soon are not. Drawing
+        the best episodes more often than the others makes a team dwell on a few lucky wins.
         """
         if not len(starts):
             return None
@@ -194,7 +196,10 @@ class Replay:
         episode, gain = (valid & (step == 0)).cumsum(0), (reward.clamp(min=0) * valid).double()
         scores = gain.new_zeros(size + 1).index_add_(0, episode, gain)
         score = scores[episode[(starts - rows[0]) % size]]
-        return (score / score.max()) ** 2 if score.any() else None
+        if not score.any():
+            return None
+        unusual = score > max(self.stats.usual_score, 0) * (1 + ROUNDING)
+        return (unusual | (score == score.max())).double()
 
     def window_shape(self) -> tuple[int, int]:
         """The windows in a batch, and the steps in each."""

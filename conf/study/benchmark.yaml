@@ -43,7 +43,7 @@ hydra:
         algorithm: *all
         seed: *three
       - task: smax/5m_vs_6m
-        experiment.max_n_frames: 2_000_000
+        experiment.max_n_frames: 1_000_000
         algorithm: *all
         seed: *three
 
