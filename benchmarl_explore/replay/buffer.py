@@ -185,8 +185,7 @@ class Replay:
     def _reserve_chances(self, starts: Tensor) -> Tensor | None:
         """Whether each reserved start may be drawn, once any has positive rewards in its episode.
 
-        They must be the largest there, or still be unusual, which a decoy's soon are not. Drawing
-        the best episodes more often than the others makes a team dwell on a few lucky wins.
+        They must be the largest there, or still be unusual, which a decoy's soon are not.
         """
         if not len(starts):
             return None
