@@ -1,6 +1,7 @@
 """A job is trained once, to its full length, and as it would be alone."""
 
 import os
+import pkgutil
 import shutil
 import signal
 from pathlib import Path
@@ -140,6 +141,30 @@ def test_a_stopped_job_is_no_success(cli, monkeypatch):
     signal_at(monkeypatch, 16, signal.SIGTERM)
     status, text = cli("run", "-m", "algorithm=vdn_plus", *PASS, "hydra/launcher=basic")
     assert status != 0 and "benchmarl resume" in text
+
+
+@pytest.mark.parametrize(
+    ("place", "launcher"),
+    [
+        ("benchmarl_explore.commands.jobs.Job._enter_in_index", "hydra.launcher.n_jobs=1"),
+        ("benchmarl_explore.experiment.progress.Progress.show", "hydra.launcher.n_jobs=1"),
+        ("benchmarl_explore.experiment.progress.Progress.show", "hydra/launcher=basic"),
+    ],
+)
+def test_a_signal_before_or_after_a_job_s_iterations_stops_the_sweep(
+    place, launcher, cli, monkeypatch
+):
+    original = pkgutil.resolve_name(place)
+
+    def signalling(*arguments):
+        original(*arguments)
+        os.kill(os.getpid(), signal.SIGTERM)
+
+    monkeypatch.setattr(place, signalling)
+    one_iteration = [*PASS, "experiment.max_n_frames=16"]
+    status, text = cli("run", "-m", "algorithm=vdn_plus", "seed=0,1", launcher, *one_iteration)
+    assert status != 0 and "benchmarl resume" in text
+    assert list(runs()) == [("vdn_plus", 0)]
 
 
 class Requeued(BaseException):

@@ -26,6 +26,8 @@ def run(experiment: Any, progress: bool) -> None:
         while not experiment.finished:
             iterate(experiment, received)
             bar.show(experiment.total_frames, experiment.logger.latest, experiment.group_map)
+    if received:  # It came after the last iteration had looked.
+        raise Interrupted(received[0], experiment.folder_name)
 
 
 def iterate(experiment: Any, received: Sequence[int] = ()) -> None:

@@ -5,12 +5,15 @@ import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from types import FrameType
 
 import psutil
 
 REQUEUE_SECONDS = 60
 """The longest that a save may delay a requeue. submitit warns 120 seconds before a time limit."""
+
+_enclosing: ContextVar[list[int] | None] = ContextVar("enclosing", default=None)
 
 
 def requeue_signal() -> int | None:
@@ -25,12 +28,14 @@ def requeue_signal() -> int | None:
 def deferred(forward: bool = False) -> Iterator[list[int]]:
     """A list that receives the signals' numbers. A second Ctrl-C interrupts at once.
 
+    Nested blocks share the list, so a run sees what its sweep received while it was being set up.
     submitit's request to requeue is held back too, and delivered when the block ends.
 
     Args:
         forward: also ask this process's children to stop.
     """
-    received: list[int] = []
+    received = [] if (outer := _enclosing.get()) is None else outer
+    token = _enclosing.set(received)
     requeue = requeue_signal()
     overdue = threading.Timer(REQUEUE_SECONDS, os.kill, (os.getpid(), requeue))
 
@@ -53,6 +58,7 @@ def deferred(forward: bool = False) -> Iterator[list[int]]:
     finally:
         for number, handler in previous.items():
             signal.signal(number, handler)
+        _enclosing.reset(token)
         overdue.cancel()
         if requeue is not None and requeue in received:
             signal.raise_signal(requeue)
