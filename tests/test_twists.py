@@ -10,7 +10,7 @@ from benchmarl_explore.tasks.grid.env import WORLDS, GridEnv
 from benchmarl_explore.tasks.grid.twists import MOVES, TWISTS
 
 WAIT, EAST, WEST, SOUTH, NORTH = range(5)
-NAMES = ["rooms", "rooms_continuous", "relay"]
+NAMES = ["rooms", "rooms_continuous", "relay", "relay_continuous"]
 every_task = pytest.mark.parametrize("name", NAMES)
 every_twist = pytest.mark.parametrize("twist", TWISTS)
 
@@ -48,7 +48,8 @@ def cross(world, index, agent):
 
 def tow(world, index, agent):
     if world.towing[index, agent]:
-        return towards(world.crate[index] + world.pending[index].sum(0), (15, 6))
+        crate = world.crate[index] + world.pending[index].sum(0)
+        return towards(crate, crate.clip((15, 2), (19, 6)))
     if world.towing[index].any() or not world.charge[index, agent]:
         return WAIT
     return towards(world.cells()[index, agent], world.crate[index] - 1)
@@ -172,6 +173,15 @@ def test_the_relay_needs_every_agent(twist):
     world = started("relay", twist)
     world.charge[:, -1] = 0
     assert win_rate(world, lambda world: act(world, scripted(world))) == 0
+
+
+def test_a_diagonal_tow_costs_two_units_so_that_one_agent_cannot_finish():
+    world = started("relay_continuous", places=[(3, 14), (0, 0)])
+    act(world, WAIT)
+    for _ in range(12):
+        _, _, won = world.step(np.array([[[1.0, -1.0], [0, 0]]]))
+        assert not won.any()
+    assert world.crate.tolist() == [[11, 6]] and world.charge.tolist() == [[0, 16]]
 
 
 def test_continuous_actions_are_bounded_cost_energy_and_slide_along_walls():

@@ -10,8 +10,9 @@ from torchrl.data import Bounded
 
 from benchmarl_explore.errors import require
 from benchmarl_explore.tasks.grid.cmae import Pass, PushBox, SecretRoom
+from benchmarl_explore.tasks.grid.continuous import ContinuousRelay, ContinuousRooms
 from benchmarl_explore.tasks.grid.relay import Relay
-from benchmarl_explore.tasks.grid.rooms import ContinuousRooms, Rooms
+from benchmarl_explore.tasks.grid.rooms import Rooms
 from benchmarl_explore.tasks.grid.world import World
 from benchmarl_explore.tasks.team_env import TeamEnv
 
@@ -22,6 +23,7 @@ WORLDS: dict[str, type[World]] = {
     "rooms": Rooms,
     "rooms_continuous": ContinuousRooms,
     "relay": Relay,
+    "relay_continuous": ContinuousRelay,
 }
 TILE_COLOURS = [
     (245, 245, 240),

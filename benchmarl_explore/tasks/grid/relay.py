@@ -13,7 +13,8 @@ CHARGE = {2: 16, 3: 9}  # By the size of the team. The depot is 20 moves from th
 class Relay(TwistedWorld):
     """The first agent with charge to come next to a free crate is hitched to it.
 
-    The crate then copies that agent's moves. Each costs a unit of charge, and the last frees it.
+    The crate then copies that agent's moves. Each cell on each axis costs a unit of charge, and the
+    last frees it.
     """
 
     effect_size = 2
@@ -38,7 +39,7 @@ class Relay(TwistedWorld):
     def operate(self, before: np.ndarray, cells: np.ndarray) -> np.ndarray:
         """See :meth:`TwistedWorld.operate`."""
         pulls = (cells - before) * self.towing[..., None]
-        self.charge = self.charge - pulls.any(-1)
+        self.charge = np.maximum(self.charge - np.abs(pulls).sum(-1), 0)
         self.crate = np.minimum(np.maximum(self.crate + self.delayed(pulls.sum(1)), 0), SIZE - 1)
         charged, near = self.charge > 0, np.abs(cells - self.crate[:, None]) <= 1
         towing = self.towing & charged

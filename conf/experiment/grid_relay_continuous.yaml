@@ -1,0 +1,3 @@
+defaults:
+  - grid_rooms
+  - _self_
