@@ -48,14 +48,10 @@ hydra:
         seed: *three
 
       # Continuous actions, which qmix and vdn cannot take.
-      - task: grid/rooms_continuous
+      - task: &continuous grid/rooms_continuous,grid/relay_continuous
         task.twist: plain
         experiment.max_n_frames: 600_000
-        algorithm: &ours scout,tmae,eece,rnd,qmix_plus
-        seed: *three
-      - task: vmas_sparse/navigation
-        algorithm.continuous_actions: true
-        algorithm: *ours
+        algorithm: scout,tmae,eece,rnd,qmix_plus
         seed: *three
 
       # The papers' baselines.
@@ -63,13 +59,19 @@ hydra:
         algorithm: qplex,emc,cds,fox,ices,smmae
         seed: *three
 
-      # An on-policy learner, with and without a bonus.
-      - task: grid/rooms_continuous
+      # Stock learners, with and without a bonus.
+      - task: *continuous
         task.twist: plain
-        algorithm: mappo
+        experiment.max_n_frames: 600_000
+        algorithm: mappo,masac
         bonus: none,tmae,counts
         seed: range(323,326) # The first three informed the bonuses' schedule.
-      - task: vmas_sparse/navigation,grid/push_box,grid/pass,grid/secret_room,smax/3m
+      - task: grid/push_box,grid/pass,grid/secret_room,smax/3m
         algorithm: mappo
         bonus: none,tmae
+        seed: *three
+      - task: vmas/navigation,vmas/balance
+        experiment.max_n_frames: 300_000
+        algorithm: mappo
+        bonus: none,tmae,counts,rnd,eece,icm,noveld,e3b
         seed: *three
