@@ -53,6 +53,9 @@ class RewardedEpisodes:
 
     half_life: int = 10
 
+    def __post_init__(self) -> None:
+        require_positive(self, "schedule", "half_life")
+
     def __call__(self, stats: TrainingStats) -> float:
         """See :data:`Schedule`."""
         return 0.5 ** (stats.rewarded_episodes / self.half_life)
@@ -70,6 +73,10 @@ class Discoveries:
 
     half_life: int = 2
     fade: float = 1.0
+
+    def __post_init__(self) -> None:
+        require_positive(self, "schedule", "half_life", "fade")
+        require_share(self, "schedule", "fade")
 
     def __call__(self, stats: TrainingStats) -> float:
         """See :data:`Schedule`."""

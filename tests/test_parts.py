@@ -11,7 +11,7 @@ from support import algorithm_config, scalars, toy, train, weights
 from test_cli import TINY
 from torch.testing import assert_close
 
-from benchmarl_explore import Bonus, CausalWeighting, open_run, yaml_files
+from benchmarl_explore import Bonus, CausalWeighting, UserError, open_run, yaml_files
 from benchmarl_explore.acting import EpisodeRule, ExplorerRule
 from benchmarl_explore.algorithms import SCHEMAS
 from benchmarl_explore.algorithms.bonus_settings import BonusSettings, shipped_bonuses
@@ -250,3 +250,17 @@ def test_a_bonus_has_the_same_defaults_in_python_and_in_each_yaml(name):
     else:
         defaults = {key: p.default for key, p in inspect.signature(kind).parameters.items()}
     assert {key: defaults[key] for key in settings} == settings
+
+
+@pytest.mark.parametrize(
+    ("kind", "name", "value"),
+    [
+        (Discoveries, "fade", 0),
+        (Discoveries, "fade", 1.5),
+        (Discoveries, "half_life", -1),
+        (RewardedEpisodes, "half_life", 0),
+    ],
+)
+def test_a_schedule_names_a_setting_that_is_out_of_range(kind, name, value):
+    with pytest.raises(UserError, match=f"schedule.{name}"):
+        kind(**{name: value})
