@@ -62,10 +62,16 @@ hydra:
       # Stock learners, with and without a bonus.
       - task: *continuous
         task.twist: plain
-        experiment.max_n_frames: 600_000
         algorithm: mappo,masac
         bonus: none,tmae,counts
         seed: range(323,326) # The first three informed the bonuses' schedule.
+      - task: *continuous
+        task.twist: plain
+        algorithm: mappo
+        algorithm.entropy_coef: 0.01
+        bonus: tmae
+        bonus.name: tmae_entropy
+        seed: range(326,329) # The three before suggested this setting.
       - task: grid/push_box,grid/pass,grid/secret_room,smax/3m
         algorithm: mappo
         bonus: none,tmae
