@@ -220,3 +220,19 @@ def test_neither_a_few_runaways_nor_free_episodes_move_the_unit_of_costs():
     stats, step = TrainingStats(10), torch.zeros(10, 1, dtype=torch.long)
     stats.update(torch.tensor([0.0] * 6 + [-2, -2, -2, -90])[:, None], step, step == 0)
     assert stats.reward_unit == 2
+
+
+@pytest.mark.parametrize(
+    ("returns", "stake"),
+    [
+        ([0, 0, 0], 1),
+        ([-2, -3, -90], 3),
+        ([4, -3, -1, 1, -90], 4),
+        ([0.1, -3, -90], 3),
+        ([10, -1, -1], 10),
+    ],
+)
+def test_one_heavy_loss_does_not_raise_the_stake(returns, stake):
+    stats, step = TrainingStats(len(returns)), torch.zeros(len(returns), 1, dtype=torch.long)
+    stats.update(torch.tensor(returns).float()[:, None], step, step == 0)
+    assert stats.stake == stake

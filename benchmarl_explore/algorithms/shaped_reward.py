@@ -196,7 +196,7 @@ class ShapedReward:
         stats, after, key = self.stats, data.get("next"), (self.layout.group, "reward")
         team = after.get("reward", None)
         agents = after.get(key) if team is None else after.get(key, team.unsqueeze(-2))
-        weight = self.size(stats) * stats.reward_unit / stats.horizon
+        weight = self.size(stats) * stats.stake / stats.horizon
         bonus = weight * self.intrinsic(*self._inputs(data)).to(agents.device)
         bonus = bonus.view(*data.shape, -1, 1).expand(*data.shape, self.layout.n_agents, 1)
         after.set(key, agents + bonus)

@@ -144,9 +144,20 @@ class TrainingStats:
         It is the largest return. While there have only been costs it is the median recent
         one. The worst would grow as a bonus led the team astray, and enlarge that bonus in turn.
         """
-        if not self.best_score and self.recent_costs.any():
-            return float(self.recent_costs[self.recent_costs > 0].median())
+        if not self.best_score and self.usual_cost:
+            return self.usual_cost
         return self.largest_return or 1.0
+
+    @property
+    def usual_cost(self) -> float:
+        """The median of the ``recent_costs`` that are not zero. Zero without any."""
+        costs = self.recent_costs[self.recent_costs > 0]
+        return float(costs.median()) if len(costs) else 0.0
+
+    @property
+    def stake(self) -> float:
+        """The :attr:`reward_unit`, but not enlarged by a rare loss beyond anything yet gained."""
+        return min(self.reward_unit, max(self.best_score, self.usual_cost) or math.inf)
 
     def state_dict(self) -> dict[str, Any]:
         """Everything that has been counted."""

@@ -79,5 +79,9 @@ hydra:
       - task: vmas/navigation,vmas/balance
         experiment.max_n_frames: 300_000
         algorithm: mappo
-        bonus: none,tmae,counts,rnd,eece,icm,noveld,e3b
         seed: *three
+      - task: vmas/navigation,vmas/balance
+        experiment.max_n_frames: 300_000
+        algorithm: mappo
+        bonus: tmae,counts,rnd,eece,icm,noveld,e3b
+        seed: range(323,326) # The first three informed the bonuses' size.
