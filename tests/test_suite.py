@@ -63,6 +63,17 @@ def test_scouts_ablations_have_three_checking_seeds_and_compose():
         assert_all_used(jobs.arguments(cfg, job["task"]))
 
 
+def test_the_study_of_bonuses_has_every_one_on_three_unseen_seeds():
+    found = planned(study="bonuses")
+    assert set(Counter(str(job | {"seed": 0}) for job in found).values()) == {3}
+    assert min(int(job["seed"]) for job in found) >= 300
+    dense = {job["bonus"] for job in having(found, task="vmas/balance")}
+    assert dense == {file.stem for file in yaml_files.CONF.glob("bonus/*.yaml")} - {"custom"}
+    for job in {tuple(job): job for job in found}.values():
+        cfg = composed("+study=bonuses", *map("=".join, job.items()))
+        assert_all_used(jobs.arguments(cfg, job["task"]))
+
+
 def test_a_slice_keeps_its_cells_settings():
     chosen = planned("task=lle/level_5,smax/3m", "algorithm=mappo,tmae", "seed=322")
     assert len(chosen) == 4 and all(job in planned() for job in chosen)

@@ -51,7 +51,11 @@ hydra:
       - task: &continuous grid/rooms_continuous,grid/relay_continuous
         task.twist: plain
         experiment.max_n_frames: 600_000
-        algorithm: scout,tmae,eece,rnd,qmix_plus
+        algorithm: &ours scout,tmae,eece,rnd,qmix_plus
+        seed: *three
+      - task: vmas_sparse/navigation
+        algorithm.continuous_actions: true
+        algorithm: *ours
         seed: *three
 
       # The papers' baselines.
@@ -59,29 +63,13 @@ hydra:
         algorithm: qplex,emc,cds,fox,ices,smmae
         seed: *three
 
-      # Stock learners, with and without a bonus.
-      - task: *continuous
-        task.twist: plain
-        algorithm: mappo,masac
-        bonus: none,tmae,counts
-        seed: range(323,326) # The first three informed the bonuses' schedule.
+      # An on-policy learner, with and without a bonus.
       - task: *continuous
         task.twist: plain
         algorithm: mappo
-        algorithm.entropy_coef: 0.01
-        bonus: tmae
-        bonus.name: tmae_entropy
-        seed: range(326,329) # The three before suggested this setting.
-      - task: grid/push_box,grid/pass,grid/secret_room,smax/3m
+        bonus: none,tmae,counts
+        seed: range(323,326) # The first three informed the bonuses' schedule.
+      - task: vmas_sparse/navigation,grid/push_box,grid/pass,grid/secret_room,smax/3m
         algorithm: mappo
         bonus: none,tmae
         seed: *three
-      - task: vmas/navigation,vmas/balance
-        experiment.max_n_frames: 300_000
-        algorithm: mappo
-        seed: *three
-      - task: vmas/navigation,vmas/balance
-        experiment.max_n_frames: 300_000
-        algorithm: mappo
-        bonus: tmae,counts,rnd,eece,icm,noveld,e3b
-        seed: range(323,326) # The first three informed the bonuses' size.
