@@ -84,12 +84,16 @@ def test_a_bad_number_stops_the_run_and_keeps_the_last_checkpoint(algorithm, whe
         experiment.run()
     assert weights(open_run(experiment.folder_name, trust=["toys"])).isfinite().all()
     assert checkpoints.latest(experiment.folder_name).name == "checkpoint_40.pt"
+    assert "diverged" not in run_folder.read_summary(experiment.folder_name)
 
 
 @pytest.mark.parametrize("algorithm", ["qmix_plus", "vdn"])
 def test_a_loss_that_overflows_stops_the_run(algorithm):
+    experiment = build(algorithm, lr=1e30)
     with pytest.raises(UserError, match="'loss' is NaN or infinite"):
-        train(algorithm, lr=1e30)
+        experiment.run()
+    summary = run_folder.read_summary(experiment.folder_name)
+    assert summary["diverged"] and not summary["finished"]
 
 
 @pytest.mark.parametrize(

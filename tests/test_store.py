@@ -88,3 +88,20 @@ def test_a_damaged_line_is_named_and_never_overwritten(line):
     with pytest.raises(UserError, match="Line 1"):
         analysis.store_runs("runs", into="kept")
     assert FILE.read_text() == text
+
+
+@pytest.mark.parametrize("frames", [250, 400])
+def test_a_run_that_diverged_counts_with_its_last_evaluation(frames):
+    config = {"max_n_frames": 400, "evaluation_interval": 100}
+    write("a", 0, [0, 1, 1, 1], config=config, summary={"frames": 400})
+    ending = {"diverged": True, "frames": frames}
+    write("a", 1, [0, 0.2], config=config, finished=False, summary=ending)
+    assert analysis.store_runs("runs", into="store") == 2
+    for runs in (load("runs"), load("store")):
+        (row,) = (table := analysis.task_table(runs)).to_dict("records")
+        assert (row["seeds"], row["diverged"], row["frames"]) == (2, 1, 400)
+        assert row["success"] == pytest.approx(0.6)
+        assert "2, 1 diverged" in analysis.format_table(table)
+        assert "diverged, and keep their last evaluation" in runs.attrs["notes"][0]
+    before = analysis.task_table(analysis.load_runs("store", frames=200, warn=False))
+    assert (before["seeds"].item(), before["diverged"].item()) == (2, 0)

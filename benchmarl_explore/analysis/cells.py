@@ -65,11 +65,12 @@ def _events(rows: pd.DataFrame, name: str) -> list[str]:
 
 def _task_cells(rows: pd.DataFrame) -> pd.DataFrame:
     """For the rows of one task, whose numbers are compared with each other."""
+    diverged = rows["diverged"].map(lambda count: f", {count} diverged" if count else "")
     unfinished = rows["unfinished"].map(lambda count: f" (+{count} unfinished)" if count else "")
     cells = {
         "Task": rows["task"],
         "Method": rows["method"],
-        "Seeds": rows["seeds"].astype(str) + unfinished,
+        "Seeds": rows["seeds"].astype(str) + diverged + unfinished,
         "Frames": rows["frames"].map(partial(_count, digits=5)),
         "Return": _intervals(rows, "return"),
         "Success": _intervals(rows, "success"),

@@ -116,6 +116,7 @@ def _rows(run: Run, task: str, label: str, apart: bool) -> Iterator[dict[str, An
         "algorithm": run.algorithm,
         "seed": run.seed,
         "finished": run.finished,
+        "diverged": run.diverged,
         "first_success": run.first_success,
         "coverage": run.summary.get("coverage", math.nan),
         "seconds": run.summary.get("seconds", math.nan),
@@ -139,11 +140,13 @@ def _hold_early_stops(runs: Sequence[Run], notes: list[str]) -> None:
     for run in runs:
         if run.finished and not run.stopped_early:
             ends[run.task, run.algorithm, run.settings.get(LENGTHS[0])] = run.length
-    if stopped := [run for run in runs if run.stopped_early]:
-        notes.append(
-            f"{len(stopped)} run(s) such as {stopped[0].location} stopped early, and keep their "
-            "last evaluation to the end."
-        )
+    stopped = [run for run in runs if run.stopped_early]
+    for diverged, event in ((False, "stopped early"), (True, "diverged")):
+        if some := [run for run in stopped if run.diverged == diverged]:
+            notes.append(
+                f"{len(some)} run(s) such as {some[0].location} {event}, and keep their "
+                "last evaluation to the end."
+            )
     for run in stopped:
         planned = run.settings[LENGTHS[0]]
         run.hold(max(ends.get((run.task, run.algorithm, planned), 0), planned))
@@ -152,6 +155,7 @@ def _hold_early_stops(runs: Sequence[Run], notes: list[str]) -> None:
 def _apply_budget(run: Run, budget: int) -> None:
     """A run that has reached the budget is finished, and the length it was to have is moot."""
     run.summary["finished"] = run.finished or run.length >= budget
+    run.summary["diverged"] = run.diverged and run.summary.get("frames", 0) <= budget
     # Without this setting, BenchMARL anneals over a third of the run, so the length matters.
     if run.settings.get("experiment.exploration_anneal_frames", 0) is not None:
         run.settings = {key: value for key, value in run.settings.items() if key not in LENGTHS}

@@ -66,9 +66,14 @@ class Run:
         return hashlib.sha256(repr(identity).encode()).hexdigest()[:12]
 
     @property
+    def diverged(self) -> bool:
+        """Whether a loss or a gradient that was not finite ended it."""
+        return bool(self.summary.get("diverged"))
+
+    @property
     def finished(self) -> bool:
-        """Whether it ran to its end."""
-        return bool(self.summary.get("finished", True))
+        """Whether its result is final. Leaving out a run that diverged would flatter its method."""
+        return bool(self.summary.get("finished", True)) or self.diverged
 
     @property
     def length(self) -> int:
@@ -77,9 +82,10 @@ class Run:
 
     @property
     def stopped_early(self) -> bool:
-        """Whether it finished with frames to spare, as a run that stops once solved does."""
+        """Whether it finished with frames to spare, because it was solved or diverged."""
         planned, iterations = (self.settings.get(key) for key in LENGTHS)
-        short = self.summary.get("frames", self.length) < (planned or 0) and iterations is None
+        frames = self.length if self.diverged else self.summary.get("frames", self.length)
+        short = frames < (planned or 0) and iterations is None
         return short and self.source == OURS and self.finished
 
     def hold(self, frames: int) -> None:

@@ -13,6 +13,7 @@ from benchmarl_explore.analysis.selection import at_common_budget, ordered
 from benchmarl_explore.errors import require, unknown
 
 PAPER_METRICS = ("score", "auc", "return", "success")
+OF_THE_RUN = ("first_success", "coverage", "seconds", "finished", "diverged", "commit", "run")
 
 
 def _interval(name: str, values: statistics.Interval) -> dict[str, float]:
@@ -58,10 +59,7 @@ def run_table(
                 if goal is None
                 else min(frames[score >= goal], default=np.inf),
             }
-            | {
-                name: columns[name][index[-1]]
-                for name in ("first_success", "coverage", "seconds", "finished", "commit", "run")
-            }
+            | {name: columns[name][index[-1]] for name in OF_THE_RUN}
             | {"frames": columns["length"][index[-1]]}
         )
     return pd.DataFrame(rows, columns=None if rows else ["task", "method"])
@@ -78,6 +76,7 @@ def task_table(
             "task": task,
             "method": method,
             "seeds": len(seeds),
+            "diverged": int(seeds["diverged"].sum()),
             "unfinished": len(every) - len(seeds),
             "frames": seeds["frames"].min(),
             "scored_by": metric,

@@ -144,9 +144,8 @@ class TrainingStats:
         It is the largest return. While there have only been costs it is the median recent
         one. The worst would grow as a bonus led the team astray, and enlarge that bonus in turn.
         """
-        if not self.best_score and self.usual_cost:
-            return self.usual_cost
-        return self.largest_return or 1.0
+        cost = 0.0 if self.best_score else self.usual_cost
+        return cost or self.largest_return or 1.0
 
     @property
     def usual_cost(self) -> float:

@@ -8,7 +8,13 @@ from tensordict import TensorDictBase
 from benchmarl_explore.errors import UserError
 
 
-def check_finite(data: TensorDictBase, source: str, frames: int) -> None:
+class Diverged(UserError):
+    """A loss or a gradient is not finite. That is the learner's result, and reports count it."""
+
+
+def check_finite(
+    data: TensorDictBase, source: str, frames: int, error: type[UserError] = UserError
+) -> None:
     """Stop the run at the first NaN or infinity, before it reaches a checkpoint."""
     # What a step produced comes first: the rest of a batch only carries it forward.
     for key, value in sorted(data.items(True, True), key=lambda item: item[0][0] != "next"):
@@ -20,7 +26,7 @@ def check_finite(data: TensorDictBase, source: str, frames: int) -> None:
         ):
             continue
         if not all(map(math.isfinite, value.detach().aminmax())):
-            raise UserError(
+            raise error(
                 f"{source} '{name}' is NaN or infinite by frame {frames}. "
                 "The run has stopped, and its last checkpoint is from before that."
             )

@@ -135,18 +135,19 @@ class RunDirectory:
         run_folder.write_yaml(self.folder / run_folder.RECORD, content, durable=True)
         self.write_summary(experiment)
 
-    def write_summary(self, experiment: Any) -> None:
+    def write_summary(self, experiment: Any, diverged: bool = False) -> None:
         """Write down how far the run has got."""
         metrics = next(c for c in experiment.callbacks if isinstance(c, ExplorationMetrics))
         summary = {
-            "finished": experiment.finished,
+            "finished": experiment.finished and not diverged,
             "frames": experiment.total_frames,
             "seconds": round(experiment.total_time, 3),
         }
         outcome = {
             "score": experiment.scores.final(),
             "solved": experiment.solved or None,
-            "diagnosis": experiment.diagnosis.explain() if experiment.finished else None,
+            "diverged": diverged or None,
+            "diagnosis": experiment.diagnosis.explain() if summary["finished"] else None,
         }
         summary |= {name: value for name, value in outcome.items() if value is not None}
         experiment.logger.flush()

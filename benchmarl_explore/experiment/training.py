@@ -15,7 +15,7 @@ from tensordict import TensorDictBase
 from tensordict.nn import TensorDictSequential
 
 from benchmarl_explore.algorithms import TeamLearner
-from benchmarl_explore.experiment.finite import check_finite
+from benchmarl_explore.experiment.finite import Diverged, check_finite
 from benchmarl_explore.objectives.trainer import Trainer
 
 
@@ -94,9 +94,8 @@ def _learn(experiment: Any, group: str, batch: TensorDictBase, share: float) -> 
     else:
         losses = torch.stack([experiment._optimizer_loop(group) for _ in range(updates)])
     watched = [key for key in losses.keys() if key.startswith(("loss", "grad_norm"))]
-    check_finite(
-        losses.select(*sorted(watched, reverse=True)), f"Group {group}'s", experiment.total_frames
-    )
+    checked = losses.select(*sorted(watched, reverse=True))
+    check_finite(checked, f"Group {group}'s", experiment.total_frames, Diverged)
     experiment.logger.log_training(group, losses, step=experiment.n_iters_performed)
     experiment._on_train_end(losses, group)
 
