@@ -37,8 +37,8 @@ from benchmarl_explore.experiment import (
 from benchmarl_explore.experiment.best_checkpoint import BestCheckpoint
 from benchmarl_explore.experiment.collector import Collector, Policy, in_turn, on_device
 from benchmarl_explore.experiment.diagnosis import Diagnosis
-from benchmarl_explore.experiment.logs import make_logger
 from benchmarl_explore.experiment.finite import Diverged
+from benchmarl_explore.experiment.logs import make_logger
 from benchmarl_explore.experiment.run_directory import RunDirectory
 from benchmarl_explore.experiment.scores import Scores
 from benchmarl_explore.experiment.warm_start import warm_start
