@@ -57,7 +57,7 @@ def test_the_benchmarks_names_exist_and_its_settings_compose():
 
 def test_scouts_ablations_have_three_checking_seeds_and_compose():
     found = planned(study="scout_ablations")
-    assert set(Counter(job["algorithm.name"] for job in found).values()) == {3}
+    assert set(Counter((job["algorithm.name"], job["task"]) for job in found).values()) == {3}
     for job in having(found, seed="200"):
         cfg = composed("+study=scout_ablations", *map("=".join, job.items()))
         assert_all_used(jobs.arguments(cfg, job["task"]))
@@ -81,6 +81,17 @@ def test_a_slice_keeps_its_cells_settings():
     assert twisted == having(planned(), algorithm="tmae", **{"task.twist": "drip"})
     with pytest.raises(HydraException, match=r"no task=grid/pas\. It has: grid/push_box"):
         planned("task=grid/pas")
+
+
+def test_the_name_of_a_variant_chooses_it_and_another_name_renames():
+    for study, key, name in [
+        ("scout_ablations", "algorithm.name", "scout_no_floor"),
+        ("bonuses", "bonus.name", "tmae_entropy"),
+    ]:
+        chosen = planned(f"{key}={name}", study=study)
+        assert chosen and chosen == having(planned(study=study), **{key: name})
+    renamed = [job | {"algorithm.name": "mine"} for job in planned("algorithm=scout")]
+    assert planned("algorithm=scout", "algorithm.name=mine") == renamed
 
 
 def test_another_algorithm_or_seed_runs_on_every_task():

@@ -12,6 +12,8 @@ from hydra.types import RunMode
 from omegaconf import read_write
 
 NARROWING = ("task", "task.twist", "algorithm", "bonus", "seed")
+NAMES = ("algorithm.name", "bonus.name")
+"""These narrow too, to a variant that the study names. Its name on the others would be false."""
 Job = dict[str, str]
 
 
@@ -78,9 +80,11 @@ class SuiteSweeper(BasicSweeper):
         parse = OverridesParser.create().parse_overrides
         jobs = [job for sweep in self.sweeps for job in _product(parse(_words(sweep)))]
         given = {item.get_key_element(): item for item in overrides}
-        for key in (key for key in NARROWING if key in given):
-            values = [choice[key] for choice in _product([given.pop(key)])]
-            jobs = [job for value in values for job in _narrowed(jobs, key, value)]
+        for key in (key for key in (*NARROWING, *NAMES) if key in given):
+            values = [choice[key] for choice in _product([given[key]])]
+            if key in NARROWING or any(job.get(key) in values for job in jobs):
+                jobs = [job for value in values for job in _narrowed(jobs, key, value)]
+                del given[key]
         changes = _product(list(given.values()))
         batch = [_words(job | change) for job in self._fitted(jobs) for change in changes]
         assert self.config is not None
