@@ -57,7 +57,7 @@ def test_the_benchmarks_names_exist_and_its_settings_compose():
 
 def test_scouts_ablations_have_three_checking_seeds_and_compose():
     found = planned(study="scout_ablations")
-    assert set(Counter((job["algorithm.name"], job["task"]) for job in found).values()) == {3}
+    assert set(Counter(str(job | {"seed": 0}) for job in found).values()) == {3}
     for job in having(found, seed="200"):
         cfg = composed("+study=scout_ablations", *map("=".join, job.items()))
         assert_all_used(jobs.arguments(cfg, job["task"]))

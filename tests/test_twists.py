@@ -168,6 +168,14 @@ def test_the_random_twists(name):
     assert len(np.unique(started(name, "shuffled", 50).state(), axis=0)) > 45
 
 
+def test_clutter_drifts_whatever_the_agents_do():
+    world = started("rooms", "clutter", 500)
+    for _ in range(4):
+        act(world, EAST)
+    redrawn, drifting = np.split(world.state()[:, -16:], [4], axis=1)
+    assert not redrawn.any() and drifting.std() == pytest.approx(0.2, rel=0.05)
+
+
 @pytest.mark.parametrize("twist", ["plain", "three"])
 def test_the_relay_needs_every_agent(twist):
     world = started("relay", twist)

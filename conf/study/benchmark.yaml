@@ -24,7 +24,7 @@ hydra:
         algorithm: *all
         seed: *five
       - task: grid/rooms
-        task.twist: lottery,drip,exit,shuffled,three,slip,delay,stages,fog
+        task.twist: lottery,drip,exit,shuffled,three,slip,delay,stages,fog,clutter
         algorithm: scout,tmae,qmix_plus
         seed: *five
       - task: grid/relay
@@ -32,7 +32,7 @@ hydra:
         algorithm: *all
         seed: *five
       - task: grid/relay
-        task.twist: toll,decoy,pit,tv,lottery,drip,exit,shuffled,three,slip,delay,stages,fog
+        task.twist: toll,decoy,pit,tv,lottery,drip,exit,shuffled,three,slip,delay,stages,fog,clutter
         algorithm: scout
         seed: *five
       - task: smax/2s3z,smax/protoss_5_vs_5,vmas/dispersion,lbf/8x8_2p_2f_coop,lle/level_6

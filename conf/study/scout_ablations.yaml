@@ -35,6 +35,10 @@ hydra:
         algorithm.bonuses.novelty.ignore_idle: false
         task: grid/rooms,grid/relay
         task.twist: tv
+      - algorithm.name: scout_no_noise_tests
+        algorithm.bonuses.novelty.ignore_idle: false
+        task: grid/rooms
+        task.twist: clutter
       - algorithm.name: scout_no_patience
         algorithm.patience: "null"
         task: grid/rooms
@@ -47,9 +51,12 @@ hydra:
         algorithm.final_lr: 1
         task: grid/rooms
         task.twist: plain
+      - algorithm.name: scout_no_whole_episodes
+        algorithm.explorer.rule: step
+        task: grid/secret_room
       - algorithm.name: scout_no_falling_lr
         algorithm.final_lr: 1
-        task: smax/3m
+        task: grid/secret_room,smax/3m
       - algorithm.name: scout_no_gains
         algorithm.gain_weight: 0
         task: smax/2s3z

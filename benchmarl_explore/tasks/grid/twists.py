@@ -7,12 +7,14 @@ from benchmarl_explore.tasks.grid.world import COIN, PIT, SWITCH, Outcome, World
 
 TWISTS = (
     *("plain", "toll", "decoy", "drip", "exit", "pit", "tv"),
-    *("shuffled", "three", "slip", "delay", "stages", "fog", "lottery"),
+    *("shuffled", "three", "slip", "delay", "stages", "fog", "lottery", "clutter"),
 )
 MOVES = np.array([[0, 0], [1, 0], [-1, 0], [0, 1], [0, -1]])
 SIZE, PRIZE = 20, 10.0
 STEP_TOLL, BUMP_TOLL, DRIP = 0.01, 0.02, 0.02
 SLIP_CHANCE, COIN_CHANCE, DELAY, SIGHT, UNSEEN = 0.2, 0.5, 3, 5, -1
+SCREENS = {"tv": 4, "clutter": 16}  # Features of noise. Four are redrawn, and any others drift.
+REDRAWN, DRIFT = 4, 0.1
 COINS = area(SIZE, [(5, 4)])
 PITS = area(SIZE, [(6, 6), (6, 14), (14, 7)])
 # For each stage, the cells that complete it. None complete the last.
@@ -42,15 +44,15 @@ class TwistedWorld(World):
         self.n_agents = 3 if twist == "three" else 2
         self.positions = np.zeros((count, self.n_agents, 2), np.int64)
         self.coin_taken = np.zeros(count, bool)
-        self.screen = np.zeros((count, 4))
+        self.screen = np.zeros((count, SCREENS.get(twist, 0)))
         self.stage = np.zeros(count, np.int64)
         self.pending = np.zeros((count, DELAY, self.effect_size), np.int64)
         self.features = self.coordinates(*(f"agent_{i}" for i in range(self.n_agents)))
         self.build(count)
         if twist in ("decoy", "lottery"):
             self.features["coin_taken"] = (0, 1)
-        elif twist == "tv":
-            self.features |= {f"screen_{index}": (-1, 1) for index in range(4)}
+        elif twist in SCREENS:
+            self.features |= {f"screen_{index}": (-1, 1) for index in range(SCREENS[twist])}
         elif twist == "stages":
             self.features["stage"] = (0, LAST_STAGE)
 
@@ -146,16 +148,19 @@ class TwistedWorld(World):
         elif twist == "pit":
             fell = PITS[x, y].any(0)
             reward, over = reward - fell, over | fell
-        elif twist == "tv":
+        elif twist in SCREENS:
             watching = waited.any(1)
-            self.screen[watching] = self.random.normal(size=(watching.sum(), 4))
+            self.screen[watching, :REDRAWN] = self.random.normal(size=(watching.sum(), REDRAWN))
+            drifting = self.screen[:, REDRAWN:]
+            drifting += DRIFT * self.random.normal(size=drifting.shape)
         return reward, over, won
 
     def state(self) -> np.ndarray:
         """See :meth:`World.state`."""
         parts = [self.positions.reshape(len(self.positions), -1), *self.readings()]
         coin = self.coin_taken
-        extras = {"decoy": coin, "lottery": coin, "tv": self.screen, "stages": self.stage}
+        extras = {"decoy": coin, "lottery": coin, "stages": self.stage}
+        extras |= dict.fromkeys(SCREENS, self.screen)
         if (extra := extras.get(self.twist)) is not None:
             parts.append(extra.reshape(len(extra), -1))
         return np.concatenate(parts, 1, dtype=np.float32)
