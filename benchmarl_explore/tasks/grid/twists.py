@@ -158,9 +158,9 @@ class TwistedWorld(World):
     def state(self) -> np.ndarray:
         """See :meth:`World.state`."""
         parts = [self.positions.reshape(len(self.positions), -1), *self.readings()]
+        parts.append(self.screen)  # Without noise it has no columns.
         coin = self.coin_taken
         extras = {"decoy": coin, "lottery": coin, "stages": self.stage}
-        extras |= dict.fromkeys(SCREENS, self.screen)
         if (extra := extras.get(self.twist)) is not None:
             parts.append(extra.reshape(len(extra), -1))
         return np.concatenate(parts, 1, dtype=np.float32)
