@@ -150,8 +150,11 @@ def _curves(runs: pd.DataFrame, block: Block) -> str:
 def _draw(runs: pd.DataFrame, path: Path) -> None:
     figure = plot_curves(runs)
     assert figure is not None
-    for band in [band for axes in figure.axes for band in axes.collections]:
-        band.remove()  # Many overlapping bands hide the lines. The tables have intervals.
+    for axes in figure.axes:
+        for band in list(axes.collections):
+            band.remove()  # Many overlapping bands hide the lines. The tables have intervals.
+        axes.relim()
+        axes.autoscale_view()
     path.parent.mkdir(parents=True, exist_ok=True)
     figure.savefig(path, dpi=110)
 
