@@ -92,6 +92,8 @@ def test_the_name_of_a_variant_chooses_it_and_another_name_renames():
         assert chosen and chosen == having(planned(study=study), **{key: name})
     renamed = [job | {"algorithm.name": "mine"} for job in planned("algorithm=scout")]
     assert planned("algorithm=scout", "algorithm.name=mine") == renamed
+    with pytest.raises(HydraException, match=r"no algorithm\.name=mine\. It has: scout_no_"):
+        planned("algorithm.name=scout_no_floor,mine", study="scout_ablations")
 
 
 def test_another_algorithm_or_seed_runs_on_every_task():

@@ -27,9 +27,9 @@ def _words(job: Job) -> list[str]:
 
 
 def _narrowed(jobs: list[Job], key: str, value: str) -> list[Job]:
-    """The jobs with this value. A new value takes the place of the key's first."""
+    """The jobs with this value. A new algorithm, bonus or seed takes the place of the first."""
     known = list(dict.fromkeys(job[key] for job in jobs if key in job))
-    if value not in known and key.startswith("task"):
+    if value not in known and (key.startswith("task") or key in NAMES):
         raise HydraException(f"The study has no {key}={value}. It has: {', '.join(known)}.")
     chosen = value if value in known else next(iter(known), None)
     return [job | {key: value} for job in jobs if job.get(key) == chosen]
