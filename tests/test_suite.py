@@ -39,7 +39,7 @@ def having(found, **values):
 def test_every_cell_has_three_or_five_unseen_seeds_and_the_quick_study_is_a_part():
     cells = Counter(str(job | {"seed": 0}) for job in planned())
     assert set(cells.values()) == {3, 5}
-    assert {job["seed"] for job in planned()} == set(map(str, range(320, 326)))
+    assert {job["seed"] for job in planned()} == set(map(str, [*range(320, 325), 330, 331, 332]))
     assert all(job in planned() for job in planned(study="quick"))
 
 
@@ -84,12 +84,9 @@ def test_a_slice_keeps_its_cells_settings():
 
 
 def test_the_name_of_a_variant_chooses_it_and_another_name_renames():
-    for study, key, name in [
-        ("scout_ablations", "algorithm.name", "scout_no_floor"),
-        ("bonuses", "bonus.name", "tmae_entropy"),
-    ]:
-        chosen = planned(f"{key}={name}", study=study)
-        assert chosen and chosen == having(planned(study=study), **{key: name})
+    chosen = planned("algorithm.name=scout_no_floor", study="scout_ablations")
+    named = having(planned(study="scout_ablations"), **{"algorithm.name": "scout_no_floor"})
+    assert chosen and chosen == named
     renamed = [job | {"algorithm.name": "mine"} for job in planned("algorithm=scout")]
     assert planned("algorithm=scout", "algorithm.name=mine") == renamed
     with pytest.raises(HydraException, match=r"no algorithm\.name=mine\. It has: scout_no_"):

@@ -105,6 +105,10 @@ class Bonus(TensorDictModuleBase):
     def focus(self, weights: Tensor) -> None:
         """Called after each causal refresh with one weight per score column, ``[columns]``."""
 
+    def noise(self) -> Tensor | None:
+        """Which state features are noise, ``[features]``. Our learners scale such inputs down."""
+        return None
+
     def metrics(self) -> dict[str, float]:
         """Anything more to log after each collected batch."""
         return {}

@@ -145,6 +145,12 @@ class IntrinsicReward(nn.ModuleDict):
         )
         return sum(others, first)
 
+    def noise(self) -> Tensor | None:
+        """The state features that some bonus takes for noise, or None if there are none."""
+        masks = [term.bonus.noise() for term in self.terms]
+        found = [mask for mask in masks if mask is not None and mask.any()]
+        return torch.stack(found).any(0) if found else None
+
     def metrics(self) -> dict[str, float]:
         """The bonuses' metrics, and the recent mean and spread of each raw score."""
         logs: dict[str, float] = {}

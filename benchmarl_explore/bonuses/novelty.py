@@ -13,6 +13,7 @@ from benchmarl_explore.errors import require
 from benchmarl_explore.functional.causal import count_bonus
 
 HYSTERESIS = 2.0
+NOISE_STEPS, NOISE_SHARE = 5000, 0.02  # The steps to wait, and the share that change a feature.
 
 
 class FeatureNovelty(Bonus):
@@ -89,6 +90,16 @@ class FeatureNovelty(Bonus):
             halves = torch.nn.functional.one_hot(self.pairs.members).sum(1).float()
             score.index_add_(1, self.paired, joint @ halves)
         return score.mul_(self.active)
+
+    def noise(self) -> Tensor:
+        """The ignored features that keep changing.
+
+        A mistake costs the networks more than it does the bonus. So this asks for more evidence,
+        and spares rare events, whose link with the actions is slow to show.
+        """
+        steps = self.singles.visits.sum() / len(self.active)
+        busy = self.control.changes >= NOISE_SHARE * steps
+        return (steps >= NOISE_STEPS) & busy & (self.active == 0)
 
     def metrics(self) -> dict[str, float]:
         """How many features are ignored."""

@@ -1,6 +1,6 @@
 """All that happens to a group's experience: it is observed, stored, sampled and learnt from."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +13,7 @@ from benchmarl_explore.acting.policy import TeamPolicy
 from benchmarl_explore.bonuses import Bonus, IntrinsicReward, Transitions
 from benchmarl_explore.bonuses.base import USUAL
 from benchmarl_explore.data.layout import Rows, TeamLayout
+from benchmarl_explore.data.noise import damp_noise
 from benchmarl_explore.data.statistics import TrainingStats
 from benchmarl_explore.data.transitions import CURRENT
 from benchmarl_explore.objectives.q_learner import QLearner
@@ -113,6 +114,10 @@ class Trainer(LossModule):
         environment = torch.arange(len(done), device=done.device).unsqueeze(1).expand_as(done)
         seen = {**rows, "done": done, "environment": environment}, next_rows
         now, after = ({name: x.flatten(0, 1) for name, x in fields.items()} for fields in seen)
+        if (noise := intrinsic.noise()) is not None:
+            noisy = layout.transitions(now, after, ["state"]).state[:, noise]
+            for standardizer, values in self._inputs(now):
+                damp_noise(standardizer, values, noisy)
         fresh = self._read(now, after, {*USUAL, *FRESH_ONLY, *intrinsic.reads()})
         for name, score in intrinsic.observe(fresh, self.stats.progress).items():
             rows[f"bonus_{name}"] = score.unflatten(0, batch.shape)
@@ -120,11 +125,16 @@ class Trainer(LossModule):
         self.replay.add(rows, next_rows, done, best)
         return self._update_bonuses(intrinsic) | intrinsic.metrics()
 
+    def _inputs(self, rows: Rows) -> Iterator[tuple[Any, Tensor]]:
+        """Each standardiser with what it reads, ``[*rows, 1 or agents, size]``."""
+        yield self.standardizers["state"], self.layout.state(rows).unsqueeze(-2)
+        if "observation" in self.standardizers:
+            observation = self.layout.flatten(self.layout.observation(rows))
+            yield self.standardizers["observation"], observation
+
     def _standardize(self, rows: Rows) -> None:
-        standardizers: Any = self.standardizers
-        standardizers["state"].update(self.layout.state(rows))
-        if "observation" in standardizers:
-            standardizers["observation"].update(self.layout.flatten(self.layout.observation(rows)))
+        for standardizer, values in self._inputs(rows):
+            standardizer.update(values)
 
     def _read(self, rows: Rows, next_rows: Rows, fields: set[str]) -> Transitions:
         batch = self.layout.transitions(rows, next_rows, fields - CURRENT)

@@ -68,7 +68,7 @@ hydra:
         task.twist: plain
         algorithm: mappo
         bonus: none,tmae,counts
-        seed: range(323,326) # The first three informed the bonuses' schedule.
+        seed: range(330,333) # Earlier ones informed the bonuses' schedule and the preset.
       - task: vmas_sparse/navigation,grid/push_box,grid/pass,grid/secret_room,smax/3m
         algorithm: mappo
         bonus: none,tmae

@@ -19,15 +19,14 @@ hydra:
         bonus: tmae,counts,rnd,eece,icm,noveld,e3b
         seed: range(323,326) # The first three informed the bonuses' size.
 
-      - task: &sparse grid/rooms_continuous,grid/relay_continuous
+      - task: grid/rooms_continuous,grid/relay_continuous
         task.twist: plain
         algorithm: masac
         bonus: none,tmae
         seed: range(323,326)
-      - task: *sparse
-        task.twist: plain
+
+      - task: rware/tiny_4ag
+        experiment.max_n_frames: 2_000_000
         algorithm: mappo
-        algorithm.entropy_coef: 0.01
-        bonus: tmae
-        bonus.name: tmae_entropy
-        seed: range(326,329) # The three before suggested this setting.
+        bonus: none,tmae
+        seed: range(320,323)
