@@ -19,7 +19,7 @@ from benchmarl_explore.errors import UserError
 from benchmarl_explore.experiment import ExploreExperiment, load_policy, open_run
 from benchmarl_explore.metrics import ExplorationMetrics
 from benchmarl_explore.networks.units import UnitsConfig
-from benchmarl_explore.presets import experiment_preset, model_preset
+from benchmarl_explore.presets import algorithm_preset, experiment_preset, model_preset
 from benchmarl_explore.registration import register
 from benchmarl_explore.tasks import GridTask
 
@@ -46,6 +46,7 @@ __all__ = [
     "UnitsConfig",
     "UserError",
     "VdnPlusConfig",
+    "algorithm_preset",
     "experiment_preset",
     "load_policy",
     "model_preset",

@@ -1,9 +1,11 @@
 """The training settings of each task. They apply to every algorithm of a kind alike."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
 
+from benchmarl.algorithms import AlgorithmConfig, algorithm_config_registry
 from benchmarl.environments import task_config_registry
 from benchmarl.experiment import ExperimentConfig
 from benchmarl.hydra_config import load_model_config_from_hydra
@@ -22,35 +24,46 @@ KINDS = {
     "stock": [file.stem for file in yaml_files.STOCK_CONF.glob("algorithm/*.yaml")],
     "on_policy": ["mappo", "ippo"],
 }
-"""The algorithms to which ``conf/experiment/FAMILY_KIND.yaml`` applies."""
+"""The algorithms to which a preset named ``FAMILY_KIND.yaml`` applies."""
+
+
+def _require_task(task: str) -> None:
+    if task not in task_config_registry:
+        raise unknown("task", task, task_config_registry)
 
 
 def preset_name(group: str, task: str) -> str:
     """The most specific of ``conf/GROUP/{family_task, family, offline}.yaml`` that exists."""
-    if task not in task_config_registry:
-        raise unknown("task", task, task_config_registry)
+    _require_task(task)
     names = (task.replace("/", "_"), task.split("/")[0], "offline")
     return next(name for name in names if (yaml_files.CONF / group / f"{name}.yaml").is_file())
 
 
-def _kind_files(task: str) -> dict[str, Path]:
-    """What each kind of algorithm changes in the shared experiment settings of a task's family."""
-    files = {kind: yaml_files.find("experiment", f"{task.split('/')[0]}_{kind}") for kind in KINDS}
+def _kind_files(task: str, group: str = "experiment") -> dict[str, Path]:
+    """What each kind of algorithm changes in a group's settings, on the family of ``task``."""
+    files = {kind: yaml_files.find(group, f"{task.split('/')[0]}_{kind}") for kind in KINDS}
     return {kind: file for kind, file in files.items() if file}
+
+
+def _kind_defaults(task: str, group: str, package: str) -> Iterator[dict[str, str]]:
+    """Entries of a defaults list that put those files in ``package``, for the algorithms meant."""
+    for kind, file in _kind_files(task, group).items():
+        choices = f"for_algorithm/{group}/{file.stem}"
+        for algorithm in KINDS[kind]:
+            node = {"defaults": [f"/{group}/{file.stem}@_here_"]}
+            ConfigStore.instance().store(algorithm, node, choices)
+        yield {f"optional /{choices}@{package}": "${algorithm}"}
 
 
 def store_presets(name: str, task: str) -> None:
     """Have Hydra use the presets of ``task`` when it is given ``task=name``."""
-    store = ConfigStore.instance().store
     for group in ("experiment", "model", "paper"):
         defaults: list[Any] = [f"/{group}/{preset_name(group, task)}@_here_"]
-        for kind, file in _kind_files(task).items() if group == "experiment" else ():
-            defaults.append({f"optional /for_algorithm/{file.stem}@_here_": "${algorithm}"})
-            for algorithm in KINDS[kind]:
-                node = {"defaults": [f"/experiment/{file.stem}@_here_"]}
-                store(algorithm, node, f"for_algorithm/{file.stem}")
+        if group == "experiment":
+            defaults += _kind_defaults(task, group, "_here_")
+            defaults += _kind_defaults(task, "algorithm_preset", "_global_.algorithm")
         folder, _, stem = f"{group}/for_task/{name}".rpartition("/")
-        store(stem, {"defaults": defaults}, folder)
+        ConfigStore.instance().store(stem, {"defaults": defaults}, folder)
 
 
 def _read(group: str, task: str) -> DictConfig:
@@ -88,6 +101,18 @@ def experiment_preset(
         if on_policy or (stock and kind == "stock"):
             merged = OmegaConf.merge(merged, yaml_files.read(file, "experiment"))
     return sized(cast(ExperimentConfig, OmegaConf.to_object(merged)), frame_bytes)
+
+
+def algorithm_preset(task: str, name: str) -> AlgorithmConfig:
+    """The config that ``benchmarl run`` gives one of BenchMARL's own algorithms on a task."""
+    _require_task(task)
+    if name not in KINDS["stock"]:
+        raise unknown("stock algorithm", name, KINDS["stock"])
+    config = algorithm_config_registry[name].get_from_yaml()
+    for kind, file in _kind_files(task, "algorithm_preset").items():
+        if name in KINDS[kind]:
+            config = replace(config, **yaml_files.read(file, "algorithm_preset"))
+    return config
 
 
 def model_preset(task: str) -> ModelConfig:

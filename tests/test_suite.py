@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import Path
 
 import pytest
+from benchmarl.algorithms import MasacConfig
 from hydra import compose, initialize_config_dir
 from hydra.core.global_hydra import GlobalHydra
 from hydra.core.override_parser.overrides_parser import OverridesParser
@@ -15,7 +16,7 @@ from hydra.types import HydraContext
 from test_cli import assert_all_used, composed, files
 from test_sweeps import SMALL, runs
 
-from benchmarl_explore import experiment_preset, run_folder, yaml_files
+from benchmarl_explore import UserError, algorithm_preset, experiment_preset, run_folder, yaml_files
 from benchmarl_explore.commands import jobs
 
 
@@ -108,6 +109,28 @@ def test_stock_algorithms_get_a_network_for_each_agent_where_all_see_the_same():
         assert composed("algorithm=vdn", f"task={task}").experiment.share_policy_params == shared
         assert experiment_preset(task, stock=True).share_policy_params == shared
         assert experiment_preset(task).share_policy_params
+
+
+@pytest.mark.parametrize(
+    ("name", "task", "entropy"),
+    [
+        ("mappo", "grid/rooms_continuous", 0.002),
+        ("ippo", "grid/pass", 0.002),
+        ("mappo", "vmas/balance", 0),
+    ],
+)
+def test_on_policy_learners_keep_some_entropy_on_the_grids(name, task, entropy):
+    cfg = composed(f"algorithm={name}", f"task={task}", "bonus=tmae")
+    built = jobs.arguments(cfg, task)["algorithm_config"].learner
+    assert built == algorithm_preset(task, name) and built.entropy_coef == entropy
+
+
+def test_an_algorithms_preset_yields_to_the_command_line_and_spares_other_kinds():
+    given = composed("algorithm=mappo", "task=grid/pass", "algorithm.entropy_coef=0")
+    assert given.algorithm.entropy_coef == 0
+    assert algorithm_preset("grid/pass", "masac") == MasacConfig.get_from_yaml()
+    with pytest.raises(UserError, match="mapo"):
+        algorithm_preset("grid/pass", "mapo")
 
 
 def test_a_users_method_runs_once_in_slices_and_resume_starts_what_is_missing(cli):
