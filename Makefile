@@ -1,5 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# `make install INSTALLER=uv` is several times faster, but does not read pip's configuration.
+INSTALLER := pip
+INSTALL_pip := $(BIN)/pip install --quiet
+INSTALL_uv := $(INSTALL_pip) uv && $(BIN)/uv pip install --quiet --system-certs --python $(BIN)/python
 BENCHMARL := --no-deps benchmarl==1.5.2
 GRF := gfootball==2.10.2
 WHEELS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/benchmarl_explore/wheels
@@ -14,8 +18,8 @@ install: .venv/installed
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet $(PIP_FLAGS) --editable '.[dev]'
-	$(BIN)/pip install --quiet $(BENCHMARL)
+	$(INSTALL_$(INSTALLER)) --editable '.[dev]'
+	$(INSTALL_$(INSTALLER)) $(BENCHMARL)
 	touch $@
 
 demo: install
