@@ -1,7 +1,9 @@
 """The training settings of each task. They apply to every algorithm of a kind alike."""
 
+import json
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any, cast
 
@@ -10,7 +12,7 @@ from benchmarl.environments import task_config_registry
 from benchmarl.experiment import ExperimentConfig
 from benchmarl.hydra_config import load_model_config_from_hydra
 from benchmarl.models.common import ModelConfig
-from hydra.core.config_store import ConfigStore
+from hydra.core.config_store import ConfigNode, ConfigStore
 from omegaconf import DictConfig, OmegaConf
 
 from benchmarl_explore import yaml_files
@@ -45,13 +47,26 @@ def _kind_files(task: str, group: str = "experiment") -> dict[str, Path]:
     return {kind: file for kind, file in files.items() if file}
 
 
+@cache
+def _node(content: str) -> ConfigNode:
+    return ConfigNode("preset", OmegaConf.create(json.loads(content)), None, None, None)
+
+
+def _store(path: str, defaults: list[Any]) -> None:
+    """Equal options share one node, as Hydra copies its whole store for each composition."""
+    *groups, name = path.split("/")
+    folder = ConfigStore.instance().repo
+    for group in groups:
+        folder = folder.setdefault(group, {})
+    folder[f"{name}.yaml"] = _node(json.dumps({"defaults": defaults}))
+
+
 def _kind_defaults(task: str, group: str, package: str) -> Iterator[dict[str, str]]:
     """Entries of a defaults list that put those files in ``package``, for the algorithms meant."""
     for kind, file in _kind_files(task, group).items():
         choices = f"for_algorithm/{group}/{file.stem}"
         for algorithm in KINDS[kind]:
-            node = {"defaults": [f"/{group}/{file.stem}@_here_"]}
-            ConfigStore.instance().store(algorithm, node, choices)
+            _store(f"{choices}/{algorithm}", [f"/{group}/{file.stem}@_here_"])
         yield {f"optional /{choices}@{package}": "${algorithm}"}
 
 
@@ -62,8 +77,7 @@ def store_presets(name: str, task: str) -> None:
         if group == "experiment":
             defaults += _kind_defaults(task, group, "_here_")
             defaults += _kind_defaults(task, "algorithm_preset", "_global_.algorithm")
-        folder, _, stem = f"{group}/for_task/{name}".rpartition("/")
-        ConfigStore.instance().store(stem, {"defaults": defaults}, folder)
+        _store(f"{group}/for_task/{name}", defaults)
 
 
 def _read(group: str, task: str) -> DictConfig:

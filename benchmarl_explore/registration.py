@@ -1,5 +1,7 @@
 """Makes our tasks, algorithms, model and presets known to BenchMARL and Hydra."""
 
+from functools import cache
+
 from benchmarl.algorithms import algorithm_config_registry
 from benchmarl.environments import PettingZooClass, task_config_registry
 from benchmarl.models import model_config_registry
@@ -13,13 +15,8 @@ from benchmarl_explore.presets import store_presets
 from benchmarl_explore.tasks.simulators import wrapped_pettingzoo
 
 
-def register() -> None:
-    """Fill the registries. Call it again to give presets to tasks that were added since."""
-    tasks.register()
-    PettingZooClass.get_env_fun = wrapped_pettingzoo
-    algorithm_config_registry.update(SCHEMAS)
-    model_config_registry["units"] = UnitsConfig
-    model_config_registry["auto"] = AutoConfig
+@cache  # Once is enough, and Hydra's plugin registers for every command.
+def _store_schemas() -> None:
     store = ConfigStore.instance()
     for name, schema in SCHEMAS.items():
         store.store(name=f"{name}_config", group="algorithm", node=schema)
@@ -27,5 +24,15 @@ def register() -> None:
     for file in yaml_files.STOCK_CONF.glob("algorithm/*.yaml"):  # For `python -m benchmarl.run`.
         parents = ["/algorithm/with_bonus_config@_here_", f"/algorithm/{file.stem}@learner"]
         store.store(name=file.stem, group="algorithm/with_bonus", node={"defaults": parents})
+
+
+def register() -> None:
+    """Fill the registries. Call it again to give presets to tasks that were added since."""
+    tasks.register()
+    PettingZooClass.get_env_fun = wrapped_pettingzoo
+    algorithm_config_registry.update(SCHEMAS)
+    model_config_registry["units"] = UnitsConfig
+    model_config_registry["auto"] = AutoConfig
+    _store_schemas()
     for task in task_config_registry:
         store_presets(task, task)
