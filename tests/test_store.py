@@ -91,8 +91,9 @@ def test_a_damaged_line_is_named_and_never_overwritten(line):
 
 
 @pytest.mark.parametrize("frames", [250, 400])
-def test_a_run_that_diverged_counts_with_its_last_evaluation(frames):
-    config = {"max_n_frames": 400, "evaluation_interval": 100}
+@pytest.mark.parametrize("length", [{"max_n_frames": 400}, {"max_n_frames": 900, "max_n_iters": 4}])
+def test_a_run_that_diverged_counts_with_its_last_evaluation(frames, length):
+    config = length | {"evaluation_interval": 100}
     write("a", 0, [0, 1, 1, 1], config=config, summary={"frames": 400})
     ending = {"diverged": True, "frames": frames}
     write("a", 1, [0, 0.2], config=config, finished=False, summary=ending)

@@ -139,7 +139,7 @@ def _hold_early_stops(runs: Sequence[Run], notes: list[str]) -> None:
     ends = {}  # A run ends with the batch that reaches its planned length, which may pass it.
     for run in runs:
         if run.finished and not run.stopped_early:
-            ends[run.task, run.algorithm, run.settings.get(LENGTHS[0])] = run.length
+            ends[run.task, run.algorithm, run.planned] = run.length
     stopped = [run for run in runs if run.stopped_early]
     for diverged, event in ((False, "stopped early"), (True, "diverged")):
         if some := [run for run in stopped if run.diverged == diverged]:
@@ -148,7 +148,7 @@ def _hold_early_stops(runs: Sequence[Run], notes: list[str]) -> None:
                 "last evaluation to the end."
             )
     for run in stopped:
-        planned = run.settings[LENGTHS[0]]
+        planned = run.planned
         run.hold(max(ends.get((run.task, run.algorithm, planned), 0), planned))
 
 

@@ -81,12 +81,17 @@ class Run:
         return int(self.evaluations["frames"][-1])
 
     @property
+    def planned(self) -> int:
+        """The frames that it was to have, or 0 if that is unknown."""
+        frames, iterations = (self.settings.get(key) for key in LENGTHS)
+        batch = self.evaluations["frames"][0]  # The first iteration is always evaluated.
+        return int(min(filter(None, [frames, iterations and iterations * batch]), default=0))
+
+    @property
     def stopped_early(self) -> bool:
         """Whether it finished with frames to spare, because it was solved or diverged."""
-        planned, iterations = (self.settings.get(key) for key in LENGTHS)
         frames = self.length if self.diverged else self.summary.get("frames", self.length)
-        short = frames < (planned or 0) and iterations is None
-        return short and self.source == OURS and self.finished
+        return frames < self.planned and self.source == OURS and self.finished
 
     def hold(self, frames: int) -> None:
         """Repeat the last evaluation at each interval up to ``frames``."""
