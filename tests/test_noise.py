@@ -43,7 +43,7 @@ def test_an_ignored_feature_is_noise_only_after_5000_steps():
     bonus, found = FeatureNovelty(team(7)), []
     for batch in walks(0, batches=12):
         bonus.observe(batch)
-        found.append(bonus.noise().tolist())
+        found.append(bonus.noisy_features().tolist())
     assert not any(found[5]) and found[-1] == [False] * 3 + [True] * 4
 
 
@@ -52,7 +52,7 @@ def test_an_ignored_feature_that_seldom_changes_is_not_noise():
     after = (torch.rand(200_000, 2) < torch.tensor([0.013, 0.3])).float()
     bonus.observe(transitions(state, torch.randint(3, (200_000, 1)), next_state=after))
     assert not bonus.active.any()
-    assert bonus.noise().tolist() == [False, True]
+    assert bonus.noisy_features().tolist() == [False, True]
 
 
 def test_scouts_networks_get_a_sixteenth_of_sixteen_noisy_features_and_so_does_a_stored_run():

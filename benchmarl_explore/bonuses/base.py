@@ -105,7 +105,7 @@ class Bonus(TensorDictModuleBase):
     def focus(self, weights: Tensor) -> None:
         """Called after each causal refresh with one weight per score column, ``[columns]``."""
 
-    def noise(self) -> Tensor | None:
+    def noisy_features(self) -> Tensor | None:
         """Which state features are noise, ``[features]``. Our learners scale such inputs down."""
         return None
 

@@ -145,9 +145,9 @@ class IntrinsicReward(nn.ModuleDict):
         )
         return sum(others, first)
 
-    def noise(self) -> Tensor | None:
+    def noisy_features(self) -> Tensor | None:
         """The state features that some bonus takes for noise, or None if there are none."""
-        masks = [term.bonus.noise() for term in self.terms]
+        masks = [term.bonus.noisy_features() for term in self.terms]
         found = [mask for mask in masks if mask is not None and mask.any()]
         return torch.stack(found).any(0) if found else None
 

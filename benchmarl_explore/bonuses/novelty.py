@@ -91,7 +91,7 @@ class FeatureNovelty(Bonus):
             score.index_add_(1, self.paired, joint @ halves)
         return score.mul_(self.active)
 
-    def noise(self) -> Tensor:
+    def noisy_features(self) -> Tensor:
         """The ignored features that keep changing.
 
         A mistake costs the networks more than it does the bonus. So this asks for more evidence,

@@ -114,7 +114,7 @@ class Trainer(LossModule):
         environment = torch.arange(len(done), device=done.device).unsqueeze(1).expand_as(done)
         seen = {**rows, "done": done, "environment": environment}, next_rows
         now, after = ({name: x.flatten(0, 1) for name, x in fields.items()} for fields in seen)
-        if (noise := intrinsic.noise()) is not None:
+        if (noise := intrinsic.noisy_features()) is not None:
             noisy = layout.transitions(now, after, ["state"]).state[:, noise]
             for standardizer, values in self._inputs(now):
                 damp_noise(standardizer, values, noisy)
