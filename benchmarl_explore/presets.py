@@ -125,7 +125,8 @@ def algorithm_preset(task: str, name: str) -> AlgorithmConfig:
     config = algorithm_config_registry[name].get_from_yaml()
     for kind, file in _kind_files(task, "algorithm_preset").items():
         if name in KINDS[kind]:
-            config = replace(config, **yaml_files.read(file, "algorithm_preset"))
+            changes: Any = yaml_files.read(file, "algorithm_preset")
+            config = replace(config, **changes)
     return config
 
 
