@@ -23,7 +23,7 @@ def _directions(values: Tensor) -> Tensor:
 def damp_noise(standardizer: Standardizer, values: Tensor, noise: Tensor) -> None:
     """Until its next update, divide the inputs that copy noise by their number.
 
-    A network would otherwise tell its few successes apart by their noise, and fail to repeat
+    A network could otherwise tell its few successes apart by their noise, and fail to repeat
     them. The inputs are not removed, as what no action changes may still matter. So a single
     one, such as a clock, keeps its size.
 
