@@ -141,6 +141,14 @@ def test_bands_of_logged_metrics_hold_only_values_that_occurred():
     assert band_range(analysis.plot_signals(load()).axes[0]) == (0.05, 0.8)
 
 
+def test_the_loss_of_sacs_temperature_is_not_drawn_as_a_schedule():
+    (folder,) = seeds("a", [1])
+    names = ["alpha", "loss_alpha", "grad_norm_loss_alpha", "bonus_rnd", "bonus_rnd_std"]
+    log(folder, **{f"train_agents_{name}": [0.8, 0.5] for name in names})
+    panels = [axes for axes in analysis.plot_signals(load()).axes if axes.lines]
+    assert [axes.get_title().split()[-1] for axes in panels] == ["alpha", "bonus_rnd"]
+
+
 def test_a_profile_weighs_tasks_equally():
     seeds("a", [0, 0.5, 0.5, 1])
     seeds("a", [0.25, 1], "e/u")

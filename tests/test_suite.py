@@ -98,7 +98,8 @@ def test_another_algorithm_or_seed_runs_on_every_task():
     ours = having(planned(), algorithm="scout")
     assert {job["task"] for job in ours} == {job["task"] for job in planned()}
     assert planned("algorithm=vdn_plus") == [job | {"algorithm": "vdn_plus"} for job in ours]
-    assert planned("seed=7") == [job | {"seed": "7"} for job in having(planned(), seed="320")]
+    firsts = [job for job in planned() if job["seed"] in ("320", "330")]
+    assert planned("seed=7") == [job | {"seed": "7"} for job in firsts]
     stock = planned("algorithm=masac", "bonus=rnd", "experiment.lr=1,2")
     assert len(stock) == 2 * len(ours) == len(having(stock, algorithm="masac", bonus="rnd"))
     assert not any("algorithm.continuous_actions" in job for job in stock)

@@ -145,7 +145,8 @@ def plot_coverage(runs: pd.DataFrame) -> Figure | None:
 def plot_signals(runs: pd.DataFrame) -> Figure | None:
     """Each bonus and each schedule over time."""
     data = _metrics(runs, "bonuses", "schedules")
-    if not len(groups := data[~data["metric"].str.endswith("_std")].groupby(["task", "metric"])):
+    others = data["metric"].str.contains(r"_std$|(?:^|_)loss_alpha$")  # SAC has such a loss.
+    if not len(groups := data[~others].groupby(["task", "metric"])):
         return None
     figure, axes = panels(len(groups), 4, 1.9)
     looks = styles(ordered(runs, "method"))

@@ -27,10 +27,15 @@ def _words(job: Job) -> list[str]:
 
 
 def _narrowed(jobs: list[Job], key: str, value: str) -> list[Job]:
-    """The jobs with this value. A new algorithm, bonus or seed takes the place of the first."""
+    """The jobs with this value.
+
+    A new algorithm or bonus takes the place of the first, and a new seed runs in every cell.
+    """
     known = list(dict.fromkeys(job[key] for job in jobs if key in job))
     if value not in known and (key.startswith("task") or key in NAMES):
         raise HydraException(f"The study has no {key}={value}. It has: {', '.join(known)}.")
+    if value not in known and key == "seed":  # Cells need not share their seeds.
+        return list({str(job | {key: value}): job | {key: value} for job in jobs}.values())
     chosen = value if value in known else next(iter(known), None)
     return [job | {key: value} for job in jobs if job.get(key) == chosen]
 
