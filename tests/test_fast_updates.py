@@ -110,6 +110,20 @@ def test_an_update_is_pure_never_waits_and_its_trace_holds_for_other_batches(mod
             assert_close(trace(function, inputs)(*others), list(function(*others)))
 
 
+@pytest.mark.parametrize(("name", "model"), [("eece", "mlp"), ("cds", "gru"), ("ices", "mlp")])
+def test_a_model_scores_each_drawn_step_once_and_as_it_would_all_together(name, model, monkeypatch):
+    trainer = train(algorithm_config(name), toy("Ragged", 5), model).losses["agents"]
+    windows, intrinsic = trainer.replay.draw(20), trainer.intrinsic
+    steps = windows.valid.shape[1] - 1
+    valid, sizes = windows.valid[:, :steps], []
+    monkeypatch.setattr("benchmarl_explore.objectives.trainer.SCORED_ON_CPU", 14)
+    together = intrinsic(*trainer._bonus_inputs(intrinsic, windows, steps))[valid.flatten()]
+    intrinsic.register_forward_hook(lambda module, inputs, bonus: sizes.append(len(bonus)))
+    assert_close(trainer._bonus(intrinsic, windows, steps)[valid], together, atol=1e-4, rtol=1e-4)
+    assert together.std() > 1e-3 and len(sizes) > 1 and (model == "gru" or not valid.all())
+    assert sum(sizes) == len(set(windows.rows.index[:, :steps][valid].tolist())) < valid.sum()
+
+
 @needs_compiler
 @pytest.mark.parametrize("model", ["mlp", "gru"])
 def test_a_compiled_run_agrees_with_an_eager_one_and_resumes_exactly(model):

@@ -22,6 +22,7 @@ from benchmarl_explore.replay import Replay, Windows
 
 FRAMES_AT_ONCE = {"cpu": 4096, "cuda": 65536}
 ENTRIES_AT_ONCE = 2**24
+SCORED_ON_CPU = 8192  # Steps times agents. A model's activations for more outgrow the cache.
 CALIBRATION_STEPS = 2048
 FRESH_ONLY = {"done", "environment"}  # Fields of `Transitions` that the replay does not keep.
 LOSS_KEYS = {"exploiter": "loss", "explorer": "loss_explorer", "extrinsic": "loss_extrinsic"}
@@ -159,6 +160,17 @@ class Trainer(LossModule):
         stored = {term.name: rows[f"bonus_{term.name}"] for term in intrinsic.terms if term.stored}
         return self._transitions(windows, steps, intrinsic.reads(lambda t: not t.stored)), stored
 
+    def _bonus(self, intrinsic: IntrinsicReward, windows: Windows, steps: int) -> Tensor:
+        """The intrinsic reward, ``[windows, steps, 1 or agents]``, right for the valid steps."""
+        modelled = any(term.learns and not term.stored for term in intrinsic.terms)
+        if not modelled or "value_error" in intrinsic.reads():  # That may need whole windows.
+            bonus = intrinsic(*self._bonus_inputs(intrinsic, windows, steps))
+            return bonus.unflatten(0, (-1, steps))
+        distinct, place = windows.distinct(steps)
+        size = max(SCORED_ON_CPU // self.layout.n_agents, 1) if place.is_cpu else place.numel()
+        parts = (self._bonus_inputs(intrinsic, part, 1) for part in distinct.split(size))
+        return torch.cat([intrinsic(*part) for part in parts])[place]
+
     def _rescore(self, intrinsic: IntrinsicReward) -> None:
         """Renew some cached scores. This comes before fresh rows enter, which need none."""
         replay, count = self.replay, self.bonus_update.rescored
@@ -204,8 +216,7 @@ class Trainer(LossModule):
             count, rows = windows.valid.shape
             steps, bonus, extras = learner.steps(rows - 1, self.stats), None, []
             if self.intrinsic is not None and learner.reward.bonus is not None:
-                bonus = self.intrinsic(*self._bonus_inputs(self.intrinsic, windows, steps))
-                bonus = bonus.unflatten(0, (count, steps))
+                bonus = self._bonus(self.intrinsic, windows, steps)
                 bonus = bonus.masked_fill(~windows.valid[:, :steps, None], 0)
                 for source in penalising(self.intrinsic):
                     given = source.penalty_inputs(

@@ -1,6 +1,6 @@
 """The replay: windows of consecutive rows, with a reserve of the best episodes."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -56,6 +56,25 @@ class Windows(NamedTuple):
         return self.rows.at(index[:, :count].flatten()), self.rows.at(
             index[:, 1 : count + 1].flatten()
         )
+
+    def distinct(self, count: int) -> tuple["Windows", Tensor]:
+        """Each valid one of the first ``count`` steps once, as a window of its own.
+
+        Also returns where each step is among them, ``[windows, count]``. An invalid one has 0.
+        """
+        index, valid = self.rows.index, self.valid[:, :count].to(self.rows.index.device)
+        starts, inverse = index[:, :count][valid].unique(return_inverse=True)
+        ends = torch.empty_like(starts).index_put_((inverse,), index[:, 1 : count + 1][valid])
+        place = torch.zeros_like(valid, dtype=torch.long).masked_scatter_(valid, inverse)
+        rows = self.rows.at(torch.stack([starts, ends], 1))
+        windows = Windows(rows, rows["valid"], self.weight.new_ones(len(starts)))
+        return windows, place.to(self.valid.device)
+
+    def split(self, size: int) -> Iterator["Windows"]:
+        """The same windows, ``size`` at a time."""
+        for start in range(0, len(self.valid), size):
+            part = slice(start, start + size)
+            yield Windows(self.rows.at(self.rows.index[part]), self.valid[part], self.weight[part])
 
     def to_tensordict(self) -> TensorDictBase:
         """A copy of every field, with the rows' table ``index`` and the ``weight``."""
