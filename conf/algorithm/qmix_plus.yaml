@@ -20,7 +20,7 @@ final_lr: 1.0 # The learning rate falls to this share of the experiment's as suc
 value_ceiling: true # Bootstrap from no more than the best episode so far could be worth.
 return_scale: 10.0 # Rewards are rescaled so that the largest return seen has this size.
 compile: null # Compile the update. null does where that repays its time; it needs a C++ compiler.
-cuda_graph: false # Replay each update as a CUDA graph. It has not been run on a GPU.
+cuda_graph: false # Replay each update as a CUDA graph.
 
 agent_id: true
 last_action: true
