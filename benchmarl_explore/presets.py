@@ -26,7 +26,7 @@ KINDS = {
     "stock": [file.stem for file in yaml_files.STOCK_CONF.glob("algorithm/*.yaml")],
     "on_policy": ["mappo", "ippo"],
 }
-"""The algorithms to which a preset named ``FAMILY_KIND.yaml`` applies."""
+"""The algorithms to which a preset whose name ends in ``_KIND.yaml`` applies."""
 
 
 def _require_task(task: str) -> None:
@@ -34,17 +34,26 @@ def _require_task(task: str) -> None:
         raise unknown("task", task, task_config_registry)
 
 
+def _stems(task: str) -> tuple[str, str]:
+    """How a task's presets may be named, the more specific first."""
+    return task.replace("/", "_"), task.split("/")[0]
+
+
 def preset_name(group: str, task: str) -> str:
     """The most specific of ``conf/GROUP/{family_task, family, offline}.yaml`` that exists."""
     _require_task(task)
-    names = (task.replace("/", "_"), task.split("/")[0], "offline")
+    names = (*_stems(task), "offline")
     return next(name for name in names if (yaml_files.CONF / group / f"{name}.yaml").is_file())
 
 
 def _kind_files(task: str, group: str = "experiment") -> dict[str, Path]:
-    """What each kind of algorithm changes in a group's settings, on the family of ``task``."""
-    files = {kind: yaml_files.find(group, f"{task.split('/')[0]}_{kind}") for kind in KINDS}
-    return {kind: file for kind, file in files.items() if file}
+    """What each kind of algorithm changes in a group's settings, on ``task`` or else its family."""
+    return {
+        kind: file
+        for kind in KINDS
+        for stem in reversed(_stems(task))
+        if (file := yaml_files.find(group, f"{stem}_{kind}"))
+    }
 
 
 @cache

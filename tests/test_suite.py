@@ -105,8 +105,9 @@ def test_another_algorithm_or_seed_runs_on_every_task():
     assert not any("algorithm.continuous_actions" in job for job in stock)
 
 
-def test_stock_algorithms_get_a_network_for_each_agent_where_all_see_the_same():
-    for task, shared in (("lle/level_5", False), ("smax/3m", True)):
+def test_stock_algorithms_get_a_network_for_each_agent_where_like_views_need_unlike_roles():
+    tasks = {"lle/level_5": False, "grid/pass": False, "grid/push_box": True, "smax/3m": True}
+    for task, shared in tasks.items():
         assert composed("algorithm=vdn", f"task={task}").experiment.share_policy_params == shared
         assert experiment_preset(task, stock=True).share_policy_params == shared
         assert experiment_preset(task).share_policy_params
