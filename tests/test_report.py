@@ -203,3 +203,22 @@ def test_a_half_written_evaluation_does_not_change_what_a_task_is_scored_by():
 def test_a_copy_of_a_run_is_not_another_seed():
     shutil.copytree(write("a", 0, [1]), "runs/backup")
     assert rows(load()) == {("e/t", "a"): 1}
+
+
+@pytest.mark.parametrize(
+    ("options", "unfinished"),
+    [
+        ([], 2),
+        (["--tasks", "e/u"], 1),
+        (["--methods", "a", "--name", "e/t", "Task"], 1),
+        (["--tasks", "e/u", "--methods", "a"], 0),
+    ],
+)
+def test_notes_are_about_the_chosen_runs(options, unfinished, capsys):
+    for algorithm in "ab":
+        for task in ("e/t", "e/u"):
+            write(algorithm, 0, [1], task)
+    write("a", 1, [1], "e/t", finished=False)
+    write("b", 1, [1], "e/u", finished=False)
+    assert main(["report", "runs", *options]) == 0
+    assert capsys.readouterr().err.count("is unfinished") == unfinished

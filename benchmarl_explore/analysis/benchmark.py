@@ -6,6 +6,7 @@ from importlib.resources import files
 from pathlib import Path
 
 from benchmarl_explore.analysis.finding import find_runs
+from benchmarl_explore.analysis.notes import about
 from benchmarl_explore.analysis.run import Run
 from benchmarl_explore.errors import UserError
 
@@ -41,5 +42,6 @@ def beside(own: Sequence[Run], notes: list[str]) -> list[Run]:
     for task in sorted({run.task for run in stored}):
         old = {run.algorithm for run in stored if run.task == task and is_earlier(run.location)}
         if old:
-            notes.append(f"On {task}, an earlier version made the stored {', '.join(sorted(old))}.")
+            text = f"On {task}, an earlier version made the stored {', '.join(sorted(old))}."
+            notes.append(about(task, text))
     return stored

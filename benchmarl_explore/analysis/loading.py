@@ -13,6 +13,7 @@ import pandas as pd
 from benchmarl_explore.analysis import store
 from benchmarl_explore.analysis.benchmark import beside
 from benchmarl_explore.analysis.finding import find_runs
+from benchmarl_explore.analysis.notes import about
 from benchmarl_explore.analysis.run import UNKNOWN, Run
 from benchmarl_explore.analysis.selection import cut
 from benchmarl_explore.analysis.settings import LENGTHS, reads, spelled
@@ -57,7 +58,8 @@ def _group(runs: Sequence[Run], notes: list[str]) -> dict[tuple[str, str], list[
         firsts = list({run.title: run for run in members}.values())
         labelled = {key for run in firsts for key in _differing(groups[task, run.title], "")}
         if hidden := [k for k in _differing(firsts, "experiment.", "model") if k not in labelled]:
-            notes.append(f"The algorithms on {task} ran with different {', '.join(hidden)}.")
+            text = f"The algorithms on {task} ran with different {', '.join(hidden)}."
+            notes.append(about(task, text))
     return groups
 
 
@@ -88,13 +90,11 @@ def _labelled(runs: Sequence[Run], budget: float, notes: list[str]) -> Iterator[
             label = _with(run.title, [*parts, *[f"frames={length}"] * (len(lengths) > 1)])
             if (first := kept.setdefault((label, run.seed), run)) is not run:
                 repeat = f"{run.location} repeats seed {run.seed} of {first.location}"
-                notes.append(f"{repeat}, and is left out.")
+                notes.append(about(run.task, f"{repeat}, and is left out.", run.algorithm))
                 continue
             if not run.finished:
-                notes.append(
-                    f"{run.location} is unfinished at {run.length:,} frames, "
-                    "and is in no statistic."
-                )
+                state = f"{run.location} is unfinished at {run.length:,} frames"
+                notes.append(about(run.task, f"{state}, and is in no statistic.", run.algorithm))
             yield label, run
 
 

@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 import numpy as np
 import pandas as pd
 
+from benchmarl_explore.analysis.notes import concerning
 from benchmarl_explore.errors import UserError, unknown
 
 
@@ -47,18 +48,19 @@ def select(
     known = {column: ordered(runs, column) for column in ("task", "method")}
     for name in names.keys() - {*known["task"], *known["method"]}:
         raise unknown("task or method to rename", name, known["task"] + known["method"])
+    shown: dict[str, dict[str, str]] = {}
     for column, patterns in (("task", tasks), ("method", methods)):
         matches = (_matching(column, pattern, known[column]) for pattern in patterns or ["*"])
         chosen = list(dict.fromkeys(name for match in matches for name in match))
-        shown = {name: names.get(name, name) for name in chosen}
-        if len(set(shown.values())) < len(shown):
-            raise UserError(f"Two {column}s would have one name: {', '.join(shown.values())}.")
+        shown[column] = {name: names.get(name, name) for name in chosen}
+        if len(set(labels := list(shown[column].values()))) < len(chosen):
+            raise UserError(f"Two {column}s would have one name: {', '.join(labels)}.")
         runs = runs[runs[column].isin(chosen)]
-        runs = runs.assign(**{column: runs[column].map(shown)})
-        runs.attrs[column] = list(shown.values())
+        runs.attrs[column] = labels
     if runs.empty:
         raise UserError("None of the chosen methods has a run on the chosen tasks.")
-    return runs
+    runs.attrs["notes"] = concerning(runs, runs.attrs.get("notes", []))
+    return runs.assign(**{column: runs[column].map(new) for column, new in shown.items()})
 
 
 def cut(runs: pd.DataFrame, frames: "int | pd.Series") -> pd.DataFrame:
