@@ -16,7 +16,15 @@ from hydra.types import HydraContext
 from test_cli import assert_all_used, composed, files
 from test_sweeps import SMALL, runs
 
-from benchmarl_explore import UserError, algorithm_preset, experiment_preset, run_folder, yaml_files
+from benchmarl_explore import (
+    UserError,
+    algorithm_preset,
+    analysis,
+    experiment_preset,
+    run_folder,
+    yaml_files,
+)
+from benchmarl_explore.analysis import benchmark
 from benchmarl_explore.commands import jobs
 
 
@@ -37,11 +45,24 @@ def having(found, **values):
     return [job for job in found if values.items() <= job.items()]
 
 
-def test_every_cell_has_three_or_five_unseen_seeds_and_the_quick_study_is_a_part():
+def test_every_cell_has_three_unseen_seeds_and_the_quick_study_is_a_part():
     cells = Counter(str(job | {"seed": 0}) for job in planned())
-    assert set(cells.values()) == {3, 5}
-    assert {job["seed"] for job in planned()} == set(map(str, [*range(320, 325), 330, 331, 332]))
+    assert set(cells.values()) == {3}
+    assert {job["seed"] for job in planned()} == {"320", "321", "322", "330", "331", "332"}
     assert all(job in planned() for job in planned(study="quick"))
+
+
+def test_the_store_has_every_run_of_the_benchmark_and_of_the_study_of_bonuses():
+    runs = analysis.load_runs(benchmark.folder(), warn=False).drop_duplicates("run")
+    runs = runs[~runs["run"].map(benchmark.is_earlier)]
+    lengths = {
+        (run.task.partition(" ")[0], run.twist, run.algorithm, str(run.seed)): run.length
+        for run in runs.itertuples()
+    }
+    for job in planned() + planned(study="bonuses"):
+        method = f"{job['algorithm']}+{job['bonus']}".removesuffix("+none")
+        length = lengths[job["task"], job.get("task.twist", ""), method, job["seed"]]
+        assert length == pytest.approx(int(job.get("experiment.max_n_frames", length)), 0.01)
 
 
 def test_the_benchmarks_names_exist_and_its_settings_compose():
@@ -76,7 +97,7 @@ def test_the_study_of_bonuses_has_every_one_on_three_unseen_seeds():
 
 
 def test_a_slice_keeps_its_cells_settings():
-    chosen = planned("task=lle/level_5,smax/3m", "algorithm=mappo,tmae", "seed=322")
+    chosen = planned("task=lle/level_5,smax/3m", "algorithm=qmix_plus,scout", "seed=322")
     assert len(chosen) == 4 and all(job in planned() for job in chosen)
     twisted = planned("task.twist=drip", "algorithm=tmae")
     assert twisted == having(planned(), algorithm="tmae", **{"task.twist": "drip"})
@@ -102,7 +123,12 @@ def test_another_algorithm_or_seed_runs_on_every_task():
     assert planned("seed=7") == [job | {"seed": "7"} for job in firsts]
     stock = planned("algorithm=masac", "bonus=rnd", "experiment.lr=1,2")
     assert len(stock) == 2 * len(ours) == len(having(stock, algorithm="masac", bonus="rnd"))
-    assert not any("algorithm.continuous_actions" in job for job in stock)
+
+
+def test_a_studys_setting_is_left_out_for_an_algorithm_that_lacks_it():
+    for algorithm, kept in (("scout", True), ("masac", False)):
+        found = planned(f"algorithm={algorithm}", "task=smax/2s3z", study="scout_ablations")
+        assert found and any("algorithm.gain_weight" in job for job in found) == kept
 
 
 def test_stock_algorithms_get_a_network_for_each_agent_where_like_views_need_unlike_roles():

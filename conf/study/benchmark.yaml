@@ -16,52 +16,53 @@ hydra:
       experiment.checkpoint_interval: 0
       experiment.checkpoint_at_end: false
     sweeps:
-      - task: grid/push_box,grid/pass,grid/secret_room,smax/3m
+      - task: grid/push_box,grid/pass,grid/secret_room,smax/3m,smax/2s3z
         algorithm: &all scout,tmae,eece,rnd,qmix_plus,qmix,vdn
-        seed: &five range(320,325)
-      - task: grid/rooms
-        task.twist: plain,toll,decoy,pit,tv
+        seed: &seeds range(320,323)
+      - task: grid/rooms,grid/relay
+        task.twist: plain
         algorithm: *all
-        seed: *five
+        seed: *seeds
+
+      - task: grid/rooms
+        task.twist: toll,decoy,pit,tv
+        algorithm: &ours scout,tmae,eece,rnd,qmix_plus
+        seed: *seeds
+      - task: smax/5m_vs_6m
+        experiment.max_n_frames: 1_000_000
+        algorithm: *ours
+        seed: *seeds
       - task: grid/rooms
         task.twist: lottery,drip,exit,shuffled,three,slip,delay,stages,fog,clutter
         algorithm: scout,tmae,qmix_plus
-        seed: *five
-      - task: grid/relay
-        task.twist: plain
-        algorithm: *all
-        seed: *five
+        seed: *seeds
       - task: grid/relay
         task.twist: toll,decoy,pit,tv,lottery,drip,exit,shuffled,three,slip,delay,stages,fog,clutter
         algorithm: scout
-        seed: *five
-      - task: smax/2s3z,smax/protoss_5_vs_5,vmas/dispersion,lbf/8x8_2p_2f_coop,lle/level_6
-        algorithm: *all
-        seed: &three range(320,323)
+        seed: *seeds
+
+      # Other families, and continuous actions.
+      - task: lbf/8x8_2p_2f_coop,lle/level_6
+        algorithm: &pair scout,qmix_plus
+        seed: *seeds
       - task: lle/level_5
         experiment.max_n_frames: 500_000
-        algorithm: *all
-        seed: *three
-      - task: smax/5m_vs_6m
-        experiment.max_n_frames: 1_000_000
-        algorithm: *all
-        seed: *three
-
-      # Continuous actions, which qmix and vdn cannot take.
+        algorithm: *pair
+        seed: *seeds
+      - task: vmas/dispersion
+        experiment.max_n_frames: 3_000_000
+        algorithm: *pair
+        seed: *seeds
       - task: &continuous grid/rooms_continuous,grid/relay_continuous
         task.twist: plain
         experiment.max_n_frames: 600_000
-        algorithm: &ours scout,tmae,eece,rnd,qmix_plus
-        seed: *three
-      - task: vmas_sparse/navigation
-        algorithm.continuous_actions: true
-        algorithm: *ours
-        seed: *three
+        algorithm: *pair
+        seed: *seeds
 
       # The papers' baselines.
       - task: grid/push_box,grid/pass,grid/secret_room,smax/3m,smax/2s3z
         algorithm: qplex,emc,cds,fox,ices,smmae
-        seed: *three
+        seed: *seeds
 
       # An on-policy learner, with and without a bonus.
       - task: *continuous
@@ -69,7 +70,3 @@ hydra:
         algorithm: mappo
         bonus: none,tmae,counts
         seed: range(330,333) # Earlier ones informed the bonuses' schedule and the preset.
-      - task: vmas_sparse/navigation,grid/push_box,grid/pass,grid/secret_room,smax/3m
-        algorithm: mappo
-        bonus: none,tmae
-        seed: *three

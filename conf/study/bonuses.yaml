@@ -22,11 +22,9 @@ hydra:
       - task: grid/rooms_continuous,grid/relay_continuous
         task.twist: plain
         algorithm: masac
-        bonus: none,tmae
         seed: range(323,326)
-
-      - task: rware/tiny_4ag
-        experiment.max_n_frames: 2_000_000
-        algorithm: mappo
-        bonus: none,tmae
-        seed: range(320,323)
+      - task: grid/relay_continuous
+        task.twist: plain
+        algorithm: masac
+        bonus: tmae
+        seed: range(323,326)
