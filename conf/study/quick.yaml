@@ -11,6 +11,6 @@ hydra:
         algorithm: scout,tmae,qmix_plus
         seed: range(320,323)
       - task: grid/rooms
-        task.twist: plain,decoy
+        task.twist: decoy
         algorithm: scout,tmae,qmix_plus
         seed: range(320,323)
